@@ -1,0 +1,88 @@
+/* Descriptors of the kernels. Each architecture lists its own in kernels/ARCH/kernels.c, and that one list drives
+ * dispatch, tests and the bench. */
+#ifndef WEFT_KERNEL_H
+#define WEFT_KERNEL_H
+
+#include "kernels/tile.h"
+
+#include <stdbool.h>
+
+/* What the CPU has and the operating system enables. */
+enum weft_feature {
+    WEFT_CPU_AVX = 1 << 0,
+    WEFT_CPU_AVX2 = 1 << 1,   /* with FMA */
+    WEFT_CPU_AVX512 = 1 << 2, /* F, DQ, BW and VL */
+    WEFT_CPU_AVX512_VNNI = 1 << 3,
+    WEFT_CPU_AVX512_BF16 = 1 << 4,
+    WEFT_CPU_NEON = 1 << 5,
+    WEFT_CPU_NEON_FP16 = 1 << 6,
+    WEFT_CPU_NEON_DOT = 1 << 7
+};
+
+/* The type of A and B. Sums are f64 for the second, int32 for the last, and otherwise f32. */
+typedef enum weft_kernel_type {
+    WEFT_KERNEL_F32,
+    WEFT_KERNEL_F64,
+    WEFT_KERNEL_BF16,
+    WEFT_KERNEL_INT8,
+    WEFT_KERNEL_TYPES
+} weft_kernel_type;
+
+/* Lines (rows of A, or columns of B) to copy into panels. Value p of line l lies at from + l * line_stride +
+ * p * step, in bytes, and one of the two strides is the size of a value. A panel holds `width` lines side by side,
+ * step after step. The lines that the last panel lacks are left undefined: no kernel reads them. */
+typedef struct weft_pack {
+    const void *from;
+    ptrdiff_t line_stride, step;
+    int64_t lines, depth;
+    void *to;
+    int width;
+    ptrdiff_t panel; /* bytes from one panel to the next */
+} weft_pack;
+
+typedef void weft_packer(const weft_pack *pack);
+typedef void weft_tile_function(const weft_tile *tile);
+
+typedef struct weft_kernel {
+    const char *name;
+    const struct weft_isa *isa;
+    unsigned features; /* beyond the instruction set's */
+    weft_kernel_type type;
+    int mr, nr;
+    int k_interleave;    /* values along k in one packed element */
+    int size;            /* bytes of a packed element, and of a sum */
+    int value_size;      /* bytes of a value of A or B before packing */
+    bool wants_packed_a; /* markedly faster with a_row == size than with A in place */
+    weft_tile_function *run;
+    weft_tile_function *run_in_order; /* the same bits, scheduled for in-order cores; or NULL */
+    weft_packer *pack_a, *pack_b;
+} weft_kernel;
+
+/* An instruction set, with its build of the routines in kernels/vector/. */
+typedef struct weft_isa {
+    const char *name; /* as in WEFT_ISA */
+    unsigned features;
+    int vector_bytes;
+    const struct weft_blas_routines *blas[2]; /* for WEFT_KERNEL_F32 and WEFT_KERNEL_F64 */
+    const struct weft_conv_routines *conv;
+    const struct weft_winograd_routines *winograd;
+    const struct weft_depthwise_routines *depthwise;
+    const struct weft_pool_routines *pool;
+    const struct weft_narrow_routines *narrow;
+} weft_isa;
+
+/* Both lists are in order of preference, hold the portable entries last, and end with NULL. */
+extern const weft_isa *const weft_isas[];
+extern const weft_kernel *const weft_kernels[];
+
+/* The weft_feature bits of this CPU. */
+unsigned weft_cpu_features(void);
+
+/* Whether the calling thread is on an in-order core at this moment. Cheap enough to ask for every block. */
+bool weft_core_is_in_order(void);
+
+static inline void weft_kernel_run(const weft_kernel *kernel, const weft_tile *tile) {
+    (kernel->run_in_order && weft_core_is_in_order() ? kernel->run_in_order : kernel->run)(tile);
+}
+
+#endif

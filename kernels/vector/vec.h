@@ -1,0 +1,74 @@
+/* The vector type that the files in this folder are written in. Each file is compiled once for every instruction
+ * set, with VEC_HEADER naming the header that supplies:
+ *
+ *     vec, VEC_LANES, VEC_REGISTERS   lanes of `real`; + - * / and v[i] work on it
+ *     vec_splat(x), vec_fma(a, b, c)  a * b + c, fused where the instruction set can
+ *     vec_max(a, b), vec_min(a, b)    NaN where b is NaN; unspecified where only a is
+ *     vec_load_first(p, n)            lanes [0, n), the rest zero, touching no other byte; 0 <= n <= VEC_LANES
+ *     vec_store_first(p, v, n)
+ *     vec_transpose(v)                of vec v[VEC_LANES], in place
+ *
+ * What follows is the same for all of them. */
+#ifndef WEFT_VEC_H
+#define WEFT_VEC_H
+
+#include "kernels/tile.h"
+
+#include <string.h>
+
+/* Callers' tensors may have any alignment. */
+#if VEC_BITS == 64
+typedef double real __attribute__((aligned(1)));
+typedef int64_t vec_lane_bits;
+#else
+typedef float real __attribute__((aligned(1)));
+typedef int32_t vec_lane_bits;
+#endif
+
+#define VEC_INLINE static inline __attribute__((always_inline))
+#define VEC_UNROLL _Pragma("GCC unroll 32")
+
+/* VEC_NAME(weft_pack) is weft_pack_f32_avx2, and so on. */
+#define VEC_JOIN(name, bits, isa) name##_f##bits##_##isa
+#define VEC_EXPAND(name, bits, isa) VEC_JOIN(name, bits, isa)
+#define VEC_NAME(name) VEC_EXPAND(name, VEC_BITS, VEC_ISA)
+
+#include VEC_HEADER
+
+/* The result of comparing two vectors: all bits set in the lanes where it holds. */
+typedef vec_lane_bits vec_mask __attribute__((vector_size(sizeof(vec))));
+
+VEC_INLINE vec vec_zero(void) { return (vec){0}; }
+
+VEC_INLINE vec vec_load(const real *p) {
+    vec v;
+    memcpy(&v, (const void *)p, sizeof v);
+    return v;
+}
+
+VEC_INLINE void vec_store(real *p, vec v) { memcpy((void *)p, &v, sizeof v); }
+
+/* As vec_load_first and vec_store_first, for any n >= 0, with the plain instruction for a whole vector. */
+VEC_INLINE vec vec_load_upto(const real *p, int64_t n) {
+    return n >= VEC_LANES ? vec_load(p) : vec_load_first(p, (int)n);
+}
+
+VEC_INLINE void vec_store_upto(real *p, vec v, int64_t n) {
+    if (n >= VEC_LANES)
+        vec_store(p, v);
+    else
+        vec_store_first(p, v, (int)n);
+}
+
+VEC_INLINE vec vec_select(vec_mask mask, vec yes, vec no) {
+    return (vec)((mask & (vec_mask)yes) | (~mask & (vec_mask)no));
+}
+
+/* The activation that out's flags ask for, exactly as the tile kernels apply it. */
+VEC_INLINE vec vec_activate(vec v, const weft_output *out) {
+    if (out->flags & WEFT_TILE_CLAMP) v = vec_min(vec_splat(out->high), vec_max(vec_splat(out->low), v));
+    if (out->flags & WEFT_TILE_LEAKY) v = vec_fma(vec_min(vec_zero(), v), vec_splat(out->slope), vec_max(vec_zero(), v));
+    return v;
+}
+
+#endif

@@ -1,0 +1,22 @@
+/* Block sizes. */
+#ifndef WEFT_BLOCKS_H
+#define WEFT_BLOCKS_H
+
+#include "kernels/kernel.h"
+
+/* A kc x nc block of B stays in L2 while the rows of an mc x kc block of A pass through L1. */
+typedef struct weft_blocks {
+    int64_t mc, kc, nc;
+} weft_blocks;
+
+/* Even blocks for an n x k operand B, from the tuning in use or else the cache sizes. kc depends on the kernel
+ * and k alone. Runs discovery. */
+weft_blocks weft_blocks_for(const weft_kernel *kernel, int64_t n, int64_t k);
+
+/* The limits that weft_blocks_for starts from. */
+weft_blocks weft_block_limits(const weft_kernel *kernel);
+
+/* For tests and the tuner: limits for every kernel, until called with NULL. Any values are safe. */
+void weft_force_block_limits(const weft_blocks *limits);
+
+#endif

@@ -1,0 +1,34 @@
+/* The one driver: Goto's loops around a tile kernel, on one thread or many. */
+#ifndef WEFT_PRODUCT_H
+#define WEFT_PRODUCT_H
+
+#include "src/blocking/blocks.h"
+#include "src/packing/source.h"
+#include "src/runtime/job.h"
+
+typedef enum weft_triangle { WEFT_FULL, WEFT_LOWER, WEFT_UPPER } weft_triangle;
+
+typedef struct weft_span {
+    int64_t start, count;
+} weft_span;
+
+/* D = activation(alpha * A.B + beta * C + bias), with m, n, k >= 1. */
+typedef struct weft_product {
+    const weft_kernel *kernel;
+    int64_t m, n, k;
+    const weft_source *a, *b;
+    weft_output out;
+    weft_blocks blocks;     /* from weft_blocks_for; only kc bears on the result's bits */
+    weft_triangle triangle; /* the part of C and D that exists */
+} weft_product;
+
+/* Splits the product over threads. Returns false, with nothing written, when there is no scratch memory. */
+bool weft_product_run(const weft_product *product, const weft_resources *resources);
+
+/* Scratch for one thread. It depends on the blocks and the sources, not on m or n. */
+size_t weft_product_scratch(const weft_product *product);
+
+/* Computes part of D on this thread, for callers with a job of their own. Spans start at multiples of MR and NR. */
+void weft_product_run_part(const weft_product *product, weft_span rows, weft_span columns, void *scratch);
+
+#endif

@@ -1,0 +1,52 @@
+/* An operand, as the driver sees it: a source of panels. Its lines are the rows of A or the columns of B. */
+#ifndef WEFT_SOURCE_H
+#define WEFT_SOURCE_H
+
+#include "kernels/kernel.h"
+
+typedef enum weft_side { WEFT_SIDE_A, WEFT_SIDE_B } weft_side;
+
+/* Lines [line, line + lines), over [k, k + depth). Both starts are multiples of the kernel's units: the panel
+ * width and the K interleave. */
+typedef struct weft_region {
+    int64_t line, lines, k, depth;
+} weft_region;
+
+/* Where a kernel finds a region, in bytes. For B, line_stride is the kernel's element size. */
+typedef struct weft_view {
+    const void *data;
+    ptrdiff_t line_stride, step, panel;
+} weft_view;
+
+/* A source with more to say embeds this as its first member. */
+typedef struct weft_source weft_source;
+struct weft_source {
+    /* Returns the region, in place or written to buffer, which has weft_panels_bytes of room. */
+    weft_view (*fetch)(const weft_source *source, weft_region region, void *buffer);
+    const weft_kernel *kernel;
+    weft_side side;
+    bool copies; /* false: fetch needs no buffer */
+    const char *data;
+    ptrdiff_t line_stride, step;
+};
+
+static inline int weft_panel_width(const weft_kernel *kernel, weft_side side) {
+    return side == WEFT_SIDE_A ? kernel->mr : kernel->nr;
+}
+
+/* The size of lines x depth values once packed. */
+size_t weft_panels_bytes(const weft_kernel *kernel, weft_side side, int64_t lines, int64_t depth);
+
+/* A matrix that is packed block by block. Strides are in bytes, and one of them is the size of a value. */
+weft_source weft_strided_source(const weft_kernel *kernel, weft_side side, const void *data, ptrdiff_t line_stride,
+                                ptrdiff_t step);
+
+/* A matrix that the kernel reads where it lies. For B, line_stride must be the size of a value. */
+weft_source weft_in_place_source(const weft_kernel *kernel, weft_side side, const void *data, ptrdiff_t line_stride,
+                                 ptrdiff_t step);
+
+/* Packs the whole of a source that copies into `to`, which has weft_panels_bytes of room, and returns the source
+ * that reads it from there. Each panel is contiguous over the whole depth. */
+weft_source weft_prepack(const weft_source *from, int64_t lines, int64_t depth, void *to);
+
+#endif

@@ -1,0 +1,45 @@
+/* Parallel work: independent tasks, claimed by whichever threads turn up. */
+#ifndef WEFT_JOB_H
+#define WEFT_JOB_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* What a call may use. All zero means the defaults. */
+typedef struct weft_resources {
+    int max_threads;
+    void *workspace; /* the caller's memory, unaligned, cut into scratch blocks for as many threads as it holds */
+    size_t workspace_size;
+} weft_resources;
+
+/* One thread's part in a job. */
+typedef struct weft_worker {
+    void *scratch; /* scratch_bytes of its own, aligned to 64 */
+    int64_t memo;  /* -1 at first; lets a task tell the next one on this thread what the scratch holds */
+} weft_worker;
+
+typedef struct weft_job {
+    void (*run)(const void *context, int64_t task, weft_worker *worker);
+    const void *context;
+    int64_t tasks;
+    int threads; /* at most this many, the caller included; from weft_threads_for */
+    size_t scratch_bytes;
+    const weft_resources *resources; /* or NULL */
+} weft_job;
+
+/* The threads worth using for work that takes one core about this many cycles. For small work it returns 1 at
+ * once, without discovery. Inside a task it returns 1. resources may be NULL. */
+int weft_threads_for(double cycles, const weft_resources *resources);
+
+/* Runs every task once and returns true. Each thread starts on a contiguous share of its own, in order, the same
+ * share from one job to the next, and then takes from the ends of the others'. Tasks must not wait for one another
+ * or start jobs that need scratch. Returns false, with no task run, if the caller can get no scratch. */
+bool weft_run_job(const weft_job *job);
+
+/* The workspace that one thread needs for a job with this much scratch. */
+static inline size_t weft_workspace_for(size_t scratch_bytes) {
+    return scratch_bytes ? (scratch_bytes + 63) / 64 * 64 + 64 : 0;
+}
+
+#endif

@@ -1,0 +1,22 @@
+/* Every allocation that Weft makes. All blocks are aligned to 64 bytes and start out undefined. */
+#ifndef WEFT_MEMORY_H
+#define WEFT_MEMORY_H
+
+#include <stddef.h>
+
+/* For plans and other lasting things; large blocks ask for huge pages. NULL when memory is short. */
+void *weft_allocate(size_t bytes);
+void weft_free(void *block);
+
+/* A thread has two scratch blocks, so that the one which starts a job can lend the second to all who work on it. */
+typedef enum weft_scratch_kind { WEFT_SCRATCH_OWN, WEFT_SCRATCH_LENT } weft_scratch_kind;
+
+/* This thread's block, valid until it asks for that kind again, and freed when it ends. NULL when memory is short. */
+void *weft_scratch(weft_scratch_kind kind, size_t bytes);
+
+/* One static block for BLAS calls, which have no way to report that memory is short. Callers take turns. */
+enum { WEFT_RESERVE_BYTES = 512 << 10 };
+void *weft_reserve_acquire(void);
+void weft_reserve_release(void);
+
+#endif
