@@ -1,0 +1,16 @@
+#!/bin/bash
+# Stands in for the compiler in `make lint`. Usage: tidy.sh CLANG_TIDY FLAG... -c SOURCE -o OBJECT
+set -u -o pipefail
+
+tidy=$1
+shift
+flags=()
+while (($#)); do
+    case $1 in
+    -c) source=$2 && shift ;;
+    -o) shift ;;
+    *) flags+=("$1") ;;
+    esac
+    shift
+done
+"$tidy" --quiet "$source" -- "${flags[@]}" 2>&1 | sed '/^[0-9]* warnings\? generated\.$/d'
