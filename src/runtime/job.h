@@ -32,6 +32,9 @@ typedef struct weft_job {
  * once, without discovery. Inside a task it returns 1. resources may be NULL. */
 int weft_threads_for(double cycles, const weft_resources *resources);
 
+/* For tests: while on, weft_threads_for finds any work worth every thread allowed, whatever the load. */
+void weft_force_threads(bool on);
+
 /* Runs every task once and returns true. Each thread starts on a contiguous share of its own, in order, the same
  * share from one job to the next, and then takes from the ends of the others'. Tasks must not wait for one another
  * or start jobs that need scratch. Returns false, with no task run, if the caller can get no scratch. */

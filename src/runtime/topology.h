@@ -5,9 +5,10 @@
 #include <stddef.h>
 
 typedef struct weft_topology {
-    size_t l1, l2, l3; /* bytes of one data cache of each level; always plausible, whatever was reported */
-    int cores;         /* physical cores that the process may use */
-    int l3_groups;     /* L3 caches among those cores, at least 1 */
+    size_t l1, l2, l3;  /* bytes of one data cache of each level; always plausible, whatever was reported */
+    int cores;          /* physical cores that the process may use */
+    int l3_groups;      /* L3 caches among those cores, at least 1 */
+    const char *source; /* "hwloc", "sysfs" or "defaults" */
 } weft_topology;
 
 /* Runs discovery on the first call, so small products must not ask. Never fails. */
@@ -15,5 +16,9 @@ const weft_topology *weft_get_topology(void);
 
 /* The L3 group, below l3_groups, of the core that this thread is on at the moment. */
 int weft_current_l3_group(void);
+
+/* For tests, while no call is running: pretends to be on this machine until called with NULL. Its values are made
+ * plausible as reported ones are, and threads are dealt to the L3 groups by their ids. */
+void weft_force_topology(const weft_topology *topology);
 
 #endif

@@ -1,0 +1,14 @@
+/* Time. */
+#ifndef WEFT_CLOCK_H
+#define WEFT_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+static inline int64_t weft_nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+#endif
