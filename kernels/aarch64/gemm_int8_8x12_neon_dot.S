@@ -1,0 +1,7 @@
+// An element of A or B is four signed bytes along k.
+#define SUMS SUMS_S32
+#include "kernels/aarch64/tile.inc"
+
+// The first core with sdot. Older clang does not know the extension by name.
+.cpu cortex-a55
+TILE_KERNEL weft_gemm_int8_8x12_neon_dot
