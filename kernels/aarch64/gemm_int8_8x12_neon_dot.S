@@ -2,6 +2,6 @@
 #define SUMS SUMS_S32
 #include "kernels/aarch64/tile.inc"
 
-// The first core with sdot. Older clang does not know the extension by name.
-.cpu cortex-a55
+// Only sdot is used, which cores have from Armv8.2 on; clang 14 has no name for that extension alone.
+.arch armv8.4-a
 TILE_KERNEL weft_gemm_int8_8x12_neon_dot
