@@ -2,6 +2,6 @@
 #define SUMS SUMS_S32
 #include "kernels/aarch64/tile.inc"
 
-// Only sdot is used, which cores have from Armv8.2 on; clang 14 has no name for that extension alone.
-.arch armv8.4-a
+// The first core with sdot. Clang 14 ignores ".arch +dotprod", and a .cpu without an extension.
+.cpu cortex-a55+simd
 TILE_KERNEL weft_gemm_int8_8x12_neon_dot
