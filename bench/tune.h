@@ -17,7 +17,7 @@ typedef struct tune_axis {
     int64_t start; /* the value nearest to what the library does untuned; the search works outwards from it */
 } tune_axis;
 
-/* One entry of the file: a key, the grid of its settings, and the work that they bear on. */
+/* A key, the grid of its settings, and a piece of work that they bear on. */
 typedef struct tune_target {
     char key[WEFT_TUNING_TEXT_BYTES];
     const char *hardware; /* as for weft_tuned */
@@ -27,7 +27,7 @@ typedef struct tune_target {
     tune_axis axes[WEFT_TUNING_SETTINGS];
     void *context;
 
-    /* Makes the inputs and the reference. Only one target is open at a time. */
+    /* Makes the inputs and the reference. Only the targets of one key are open at a time. */
     bool (*open)(void *context);
     void (*close)(void *context);
 
@@ -48,7 +48,8 @@ typedef struct tune_request {
     double seconds;
 } tune_request;
 
-/* Targets with the same hardware and key are tuned once. Returns the exit status. */
+/* Targets with the same hardware and key are tuned together, on the grid of the first: a candidate must win on the
+ * whole and lose on none. Returns the exit status. */
 int tune_targets(const tune_request *request, const tune_target *targets, int count);
 
 #endif
