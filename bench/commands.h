@@ -1,0 +1,12 @@
+/* The commands. Each returns the exit status, and has a line in the table in main.c. */
+#ifndef BENCH_COMMANDS_H
+#define BENCH_COMMANDS_H
+
+#include "bench/options.h"
+
+typedef int command_function(const bench_options *options);
+
+command_function command_info;
+command_function command_peak;
+
+#endif

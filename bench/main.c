@@ -1,0 +1,111 @@
+/* weft-bench: the table of commands, the help, and what all commands share. */
+#include "bench/commands.h"
+#include "bench/console.h"
+#include "bench/plot.h"
+#include "bench/report.h"
+#include "bench/values.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#if WEFT_OPENCL
+#define IF_OPENCL(function) function
+#else
+#define IF_OPENCL(function) NULL
+#endif
+
+enum { F32 = 1 << TYPE_F32, F64 = 1 << TYPE_F64, F16 = 1 << TYPE_F16, BF16 = 1 << TYPE_BF16, I8 = 1 << TYPE_I8 };
+enum { EVERY_TYPE = -1 };
+
+typedef struct command {
+    const char *name, *arguments; /* "" if it takes none */
+    const char *purpose, *details;
+    command_function *on_cpu, *on_opencl;
+    unsigned cpu_types; /* on OpenCL they are f32 and f16 */
+    int default_type;
+} command;
+
+static const command commands[] = {
+    {"info", "", "the CPU, caches, kernels, block sizes and threads, or the OpenCL devices", "", command_info, NULL,
+     F32, TYPE_F32},
+    {"peak", "", "the measured peak of each instruction set, and memory bandwidth", "", command_peak, NULL,
+     F32 | F64 | F16 | BF16 | I8, EVERY_TYPE},
+};
+
+enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
+
+static const command *find_command(const char *name) {
+    for (const command *entry = commands; entry < commands + COMMAND_COUNT; entry++)
+        if (strcmp(entry->name, name) == 0) return entry;
+    bench_fail(EXIT_USAGE, "unknown command '%s'; see weft-bench --help", name);
+}
+
+static void print_overview(void) {
+    puts("Usage: weft-bench [COMMAND] [OPTION]...\n"
+         "Times Weft against the measured peak of this machine and beside other libraries.\n\nCommands:");
+    for (const command *entry = commands; entry < commands + COMMAND_COUNT; entry++)
+        printf("  %-8s %-16s %s\n", entry->name, entry->arguments, entry->purpose);
+    puts("\nOptions:");
+    options_print_help(NULL);
+    puts("\nExamples:\n"
+         "  weft-bench gemm 1024x24x1024 --threads 1 --vs libopenblas.so.0\n"
+         "  weft-bench gemm 1..300 --plot sweep.svg\n"
+         "  weft-bench conv 1x64x56x56:64x3x3:p1 --layout nhwc --vs naive\n\n"
+         "`weft-bench COMMAND --help` says more, and --version prints the version.\n"
+         "Exit status: 1 for a wrong result or no device, 2 for bad usage.");
+}
+
+static void print_help(const char *name) {
+    if (strcmp(name, "summary") == 0) {
+        print_overview();
+        return;
+    }
+    const command *entry = find_command(name);
+    printf("Usage: weft-bench %s [OPTION]... %s\nShows %s.\n%s\nOptions:\n", name, entry->arguments, entry->purpose,
+           entry->details);
+    options_print_help(name);
+}
+
+static command_function *choose_function(const command *entry, const bench_options *options) {
+    bool on_cpu = options->device == DEVICE_CPU;
+    if (!*entry->arguments && options->argument_count)
+        bench_fail(EXIT_USAGE, "%s takes no arguments, but got '%s'", entry->name, options->arguments[0]);
+    if (options->type >= 0 && !((on_cpu ? entry->cpu_types : F32 | F16) >> options->type & 1))
+        bench_fail(EXIT_USAGE, "%s does not take --type %s on %s", entry->name, type_names[options->type],
+                   on_cpu ? "the CPU" : "OpenCL");
+    if (on_cpu) return entry->on_cpu;
+    if (!WEFT_OPENCL) bench_fail(EXIT_FAILURE, "no OpenCL device: this program was built with OPENCL=0");
+    if (!entry->on_opencl) bench_fail(EXIT_USAGE, "%s does not take --device opencl", entry->name);
+    return entry->on_opencl;
+}
+
+static int run(bench_options *options) {
+    const command *entry = find_command(options->command);
+    options_check(options);
+    command_function *function = choose_function(entry, options);
+    if (options->type < 0) options->type = entry->default_type;
+    if (options->threads) bench_require(weft_set_num_threads(options->threads), "--threads");
+    options->threads = weft_get_num_threads();
+    if (options->plot) plot_open(options->plot);
+
+    report_open((report_format)options->format);
+    atexit(report_close); /* JSON stays well formed after a failure */
+    int status = function(options);
+    report_close();
+    plot_close();
+    return status;
+}
+
+int main(int argc, char **argv) {
+    bench_options options = options_parse(argc, argv);
+    int status = EXIT_SUCCESS;
+    if (options.help)
+        print_help(options.command);
+    else if (options.version)
+        printf("weft-bench %s\n", weft_version());
+    else
+        status = run(&options);
+    if (fflush(stdout) != 0 || ferror(stdout)) bench_fail(EXIT_FAILURE, "cannot write the output");
+    return status;
+}

@@ -1,0 +1,25 @@
+# weft-bench. `make bench` builds it and prints the summary.
+.PHONY: bench
+
+BENCH_ARCH := $(if $(wildcard bench/$(ARCH)/cpu.c),$(ARCH),generic)
+BENCH_SOURCES := $(filter-out bench/main.c,$(wildcard bench/*.c bench/$(BENCH_ARCH)/*.[cS]))
+ifeq ($(OPENCL),1)
+BENCH_SOURCES += $(wildcard bench/opencl/*.c)
+endif
+
+$(BUILD)/obj/bench/selection.c.o: bench/shapes/conv.txt
+
+$(BUILD)/obj/bench/libbench.a: $(BENCH_SOURCES:%=$(BUILD)/obj/%.o)
+	@rm -f $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/weft-bench: $(BUILD)/obj/bench/main.c.o $(BUILD)/obj/bench/libbench.a $(BUILD)/libweft.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(WEFT_LIBS)
+
+bench: $(BUILD)/weft-bench
+	$(RUN) $(BUILD)/weft-bench
+
+# test/test_bench_*.c may call the bench's functions and run the program.
+BENCH_TESTS := $(patsubst test/%.c,$(BUILD)/test/%,$(wildcard test/test_bench_*.c))
+$(BENCH_TESTS): $(BUILD)/obj/bench/libbench.a $(BUILD)/weft-bench
+$(BENCH_TESTS): TEST_LIBS += $(BUILD)/libweft.a
