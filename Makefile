@@ -55,9 +55,10 @@ $(BUILD)/exports.map: $(EXPORT_LISTS)
 	@mkdir -p $(@D)
 	{ echo '{ global:'; sed 's/$$/;/' $^; echo 'local: *; };'; } >$@
 
+# nodelete: workers may still be running our code when the host calls dlclose.
 $(BUILD)/$(SONAME): $(LIB_OBJECTS) $(BUILD)/exports.map
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),--version-script=$(BUILD)/exports.map,-z,noexecstack \
-	    -o $@ $(LIB_OBJECTS) $(WEFT_LIBS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),--version-script=$(BUILD)/exports.map \
+	    -Wl,-z,noexecstack,-z,nodelete -o $@ $(LIB_OBJECTS) $(WEFT_LIBS)
 
 $(BUILD)/libweft.so: $(BUILD)/$(SONAME)
 	ln -sf $(SONAME) $@
