@@ -64,10 +64,33 @@ VEC_INLINE vec vec_select(vec_mask mask, vec yes, vec no) {
     return (vec)((mask & (vec_mask)yes) | (~mask & (vec_mask)no));
 }
 
+#if VEC_LANES == 2
+#define VEC_EVERY_OTHER(i) (i), (i) + 2
+#elif VEC_LANES == 4
+#define VEC_EVERY_OTHER(i) (i), (i) + 2, (i) + 4, (i) + 6
+#elif VEC_LANES == 8
+#define VEC_EVERY_OTHER(i) (i), (i) + 2, (i) + 4, (i) + 6, (i) + 8, (i) + 10, (i) + 12, (i) + 14
+#else
+#define VEC_EVERY_OTHER(i)                                                                                             \
+    (i), (i) + 2, (i) + 4, (i) + 6, (i) + 8, (i) + 10, (i) + 12, (i) + 14, (i) + 16, (i) + 18, (i) + 20, (i) + 22,     \
+        (i) + 24, (i) + 26, (i) + 28, (i) + 30
+#endif
+
+/* The lanes of the pair (low, high) that a list of VEC_LANES constants names. */
+#ifdef __clang__
+#define VEC_SHUFFLE(low, high, ...) __builtin_shufflevector(low, high, __VA_ARGS__)
+#else
+#define VEC_SHUFFLE(low, high, ...) __builtin_shuffle(low, high, (vec_mask){__VA_ARGS__})
+#endif
+
+VEC_INLINE vec vec_evens(vec low, vec high) { return VEC_SHUFFLE(low, high, VEC_EVERY_OTHER(0)); }
+VEC_INLINE vec vec_odds(vec low, vec high) { return VEC_SHUFFLE(low, high, VEC_EVERY_OTHER(1)); }
+
 /* The activation that out's flags ask for, exactly as the tile kernels apply it. */
 VEC_INLINE vec vec_activate(vec v, const weft_output *out) {
     if (out->flags & WEFT_TILE_CLAMP) v = vec_min(vec_splat(out->high), vec_max(vec_splat(out->low), v));
-    if (out->flags & WEFT_TILE_LEAKY) v = vec_fma(vec_min(vec_zero(), v), vec_splat(out->slope), vec_max(vec_zero(), v));
+    if (out->flags & WEFT_TILE_LEAKY)
+        v = vec_fma(vec_min(vec_zero(), v), vec_splat(out->slope), vec_max(vec_zero(), v));
     return v;
 }
 

@@ -31,4 +31,21 @@ size_t weft_product_scratch(const weft_product *product);
 /* Computes part of D on this thread, for callers with a job of their own. Spans start at multiples of MR and NR. */
 void weft_product_run_part(const weft_product *product, weft_span rows, weft_span columns, void *scratch);
 
+/* The same output, seen from element (row, column); size is that of a sum. */
+weft_output weft_output_at(const weft_output *out, int size, int64_t row, int64_t column);
+
+/* A kernel's arguments for two views, all but the output. */
+static inline weft_tile weft_tile_of(weft_view a, weft_view b, int64_t m, int64_t n, int64_t steps) {
+    return (weft_tile){.m = m,
+                       .n = n,
+                       .k = steps,
+                       .a = a.data,
+                       .a_row = a.line_stride,
+                       .a_step = a.step,
+                       .a_panel = a.panel,
+                       .b = b.data,
+                       .b_step = b.step,
+                       .b_panel = b.panel};
+}
+
 #endif

@@ -34,6 +34,14 @@ static inline int weft_panel_width(const weft_kernel *kernel, weft_side side) {
     return side == WEFT_SIDE_A ? kernel->mr : kernel->nr;
 }
 
+/* The kernel's steps for this many values along k. */
+static inline int64_t weft_steps(const weft_kernel *kernel, int64_t depth) {
+    return kernel->k_interleave == 1 ? depth : (depth + kernel->k_interleave - 1) / kernel->k_interleave;
+}
+
+/* How panels of this depth lie in a buffer. */
+weft_view weft_packed_view(const weft_kernel *kernel, weft_side side, int64_t depth, const void *buffer);
+
 /* The size of lines x depth values once packed. */
 size_t weft_panels_bytes(const weft_kernel *kernel, weft_side side, int64_t lines, int64_t depth);
 
@@ -45,8 +53,11 @@ weft_source weft_strided_source(const weft_kernel *kernel, weft_side side, const
 weft_source weft_in_place_source(const weft_kernel *kernel, weft_side side, const void *data, ptrdiff_t line_stride,
                                  ptrdiff_t step);
 
-/* Packs the whole of a source that copies into `to`, which has weft_panels_bytes of room, and returns the source
- * that reads it from there. Each panel is contiguous over the whole depth. */
+/* Panels over the whole depth, packed beforehand and laid out as weft_packed_view says. */
+weft_source weft_packed_source(const weft_kernel *kernel, weft_side side, const void *panels, int64_t depth);
+
+/* Packs the whole of a strided source into `to`, which has weft_panels_bytes of room, and returns the source that
+ * reads it from there. */
 weft_source weft_prepack(const weft_source *from, int64_t lines, int64_t depth, void *to);
 
 #endif

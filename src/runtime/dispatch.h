@@ -4,6 +4,8 @@
 
 #include "kernels/kernel.h"
 
+#include <stdatomic.h>
+
 /* The best instruction set that this CPU runs, or the one that WEFT_ISA names. */
 const weft_isa *weft_active_isa(void);
 
@@ -16,7 +18,26 @@ bool weft_kernel_usable(const weft_kernel *kernel);
 /* The active instruction set's main kernel for a type, or failing that a lesser set's. Never NULL. */
 const weft_kernel *weft_main_kernel(weft_kernel_type type);
 
-/* Among the tile shapes that sum exactly as the main kernel does, the one that covers m x n fastest. */
-const weft_kernel *weft_kernel_for(weft_kernel_type type, int64_t m, int64_t n);
+/* Among the tile shapes that sum exactly as the main kernel does, the one that covers m x n fastest; if possible
+ * one that reads at most max_rows rows of A at a time. */
+const weft_kernel *weft_choose_kernel(weft_kernel_type type, int64_t m, int64_t n, int max_rows);
+
+/* Choosing takes longer than a small product, so those choices are remembered: 1 + the place in weft_kernels. */
+enum { WEFT_SMALL_SHAPE = 65 };
+extern atomic_uchar weft_small_shape_kernels[2][WEFT_SMALL_SHAPE][WEFT_SMALL_SHAPE];
+const weft_kernel *weft_choose_and_remember_kernel(weft_kernel_type type, int64_t m, int64_t n);
+
+static inline bool weft_is_small_shape(weft_kernel_type type, int64_t m, int64_t n) {
+    return type <= WEFT_KERNEL_F64 && m < WEFT_SMALL_SHAPE && n < WEFT_SMALL_SHAPE;
+}
+
+/* weft_choose_kernel with no limit on rows. */
+static inline const weft_kernel *weft_kernel_for(weft_kernel_type type, int64_t m, int64_t n) {
+    if (weft_is_small_shape(type, m, n)) {
+        int place = atomic_load_explicit(&weft_small_shape_kernels[type][m][n], memory_order_relaxed);
+        if (place) return weft_kernels[place - 1];
+    }
+    return weft_choose_and_remember_kernel(type, m, n);
+}
 
 #endif

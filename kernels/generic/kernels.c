@@ -1,0 +1,16 @@
+/* The portable kernels. */
+#include "kernels/vector/routines.h"
+
+const weft_isa weft_isa_generic = WEFT_ISA(generic, 0, 16);
+
+const weft_kernel weft_kernel_f32_generic = {WEFT_REAL_KERNEL(32, 4, 8, generic), .run = weft_tile_f32_generic};
+const weft_kernel weft_kernel_f64_generic = {WEFT_REAL_KERNEL(64, 4, 4, generic), .run = weft_tile_f64_generic};
+
+#if !defined(__x86_64__) && !defined(__aarch64__)
+/* On an architecture with no folder of its own, these are all there is. */
+const weft_isa *const weft_isas[] = {&weft_isa_generic, NULL};
+const weft_kernel *const weft_kernels[] = {WEFT_GENERIC_KERNELS, NULL};
+
+unsigned weft_cpu_features(void) { return 0; }
+bool weft_core_is_in_order(void) { return false; }
+#endif

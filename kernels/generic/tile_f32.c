@@ -1,0 +1,2 @@
+#define VEC_BITS 32
+#include "kernels/generic/tile.inc"

@@ -1,0 +1,2 @@
+#define VEC_BITS 64
+#include "kernels/generic/tile.inc"

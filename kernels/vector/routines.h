@@ -1,0 +1,39 @@
+/* What each build of this folder exports, for the kernel lists. */
+#ifndef WEFT_ROUTINES_H
+#define WEFT_ROUTINES_H
+
+#include "kernels/kernel.h"
+
+#define WEFT_DECLARE_ROUTINES(isa)                                                                                     \
+    weft_packer weft_pack_f32_##isa, weft_pack_f64_##isa;                                                              \
+    extern const struct weft_blas_routines weft_blas_f32_##isa __attribute__((weak)),                                  \
+        weft_blas_f64_##isa __attribute__((weak));                                                                     \
+    extern const struct weft_conv_routines weft_conv_f32_##isa __attribute__((weak));                                  \
+    extern const struct weft_winograd_routines weft_winograd_f32_##isa __attribute__((weak));                          \
+    extern const struct weft_depthwise_routines weft_depthwise_f32_##isa __attribute__((weak));                        \
+    extern const struct weft_pool_routines weft_pool_f32_##isa __attribute__((weak));                                  \
+    extern const struct weft_narrow_routines weft_narrow_f32_##isa __attribute__((weak))
+
+/* The initialiser of a weft_isa. */
+#define WEFT_ISA(isa, needed_features, bytes)                                                                          \
+    {                                                                                                                  \
+        .name = #isa, .features = (needed_features), .vector_bytes = (bytes),                                          \
+        .blas = {&weft_blas_f32_##isa, &weft_blas_f64_##isa}, .conv = &weft_conv_f32_##isa,                            \
+        .winograd = &weft_winograd_f32_##isa, .depthwise = &weft_depthwise_f32_##isa, .pool = &weft_pool_f32_##isa,    \
+        .narrow = &weft_narrow_f32_##isa                                                                               \
+    }
+
+/* The fields that follow from a floating-point kernel's name, weft_tile_fBITS_MRxNR_SET. */
+#define WEFT_REAL_KERNEL(bits, rows, columns, set)                                                                     \
+    .name = "f" #bits "_" #rows "x" #columns "_" #set, .isa = &weft_isa_##set, .type = WEFT_KERNEL_F##bits,            \
+    .mr = (rows), .nr = (columns), .k_interleave = 1, .size = (bits) / 8, .value_size = (bits) / 8,                    \
+    .pack_a = weft_pack_f##bits##_##set, .pack_b = weft_pack_f##bits##_##set
+
+/* The portable entries, which end every architecture's lists. */
+WEFT_DECLARE_ROUTINES(generic);
+weft_tile_function weft_tile_f32_generic, weft_tile_f64_generic;
+extern const weft_isa weft_isa_generic;
+extern const weft_kernel weft_kernel_f32_generic, weft_kernel_f64_generic;
+#define WEFT_GENERIC_KERNELS &weft_kernel_f32_generic, &weft_kernel_f64_generic
+
+#endif

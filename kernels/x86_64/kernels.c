@@ -1,0 +1,28 @@
+/* The kernels of x86-64. */
+#include "kernels/vector/routines.h"
+
+WEFT_DECLARE_ROUTINES(avx2);
+WEFT_DECLARE_ROUTINES(avx512);
+
+static const weft_isa weft_isa_avx512 = WEFT_ISA(avx512, WEFT_CPU_AVX2 | WEFT_CPU_AVX512, 64);
+static const weft_isa weft_isa_avx2 = WEFT_ISA(avx2, WEFT_CPU_AVX2, 32);
+
+const weft_isa *const weft_isas[] = {&weft_isa_avx512, &weft_isa_avx2, &weft_isa_generic, NULL};
+
+weft_tile_function weft_tile_f32_9x48_avx512, weft_tile_f32_6x64_avx512, weft_tile_f32_14x32_avx512,
+    weft_tile_f64_9x24_avx512, weft_tile_f64_6x32_avx512, weft_tile_f32_4x24_avx2, weft_tile_f32_6x16_avx2,
+    weft_tile_f64_4x12_avx2, weft_tile_f64_6x8_avx2;
+
+const weft_kernel *const weft_kernels[] = {
+    &(const weft_kernel){WEFT_REAL_KERNEL(32, 9, 48, avx512), .run = weft_tile_f32_9x48_avx512},
+    &(const weft_kernel){WEFT_REAL_KERNEL(32, 6, 64, avx512), .run = weft_tile_f32_6x64_avx512},
+    &(const weft_kernel){WEFT_REAL_KERNEL(32, 14, 32, avx512), .run = weft_tile_f32_14x32_avx512},
+    &(const weft_kernel){WEFT_REAL_KERNEL(64, 9, 24, avx512), .run = weft_tile_f64_9x24_avx512},
+    &(const weft_kernel){WEFT_REAL_KERNEL(64, 6, 32, avx512), .run = weft_tile_f64_6x32_avx512},
+    &(const weft_kernel){WEFT_REAL_KERNEL(32, 4, 24, avx2), .run = weft_tile_f32_4x24_avx2},
+    &(const weft_kernel){WEFT_REAL_KERNEL(32, 6, 16, avx2), .run = weft_tile_f32_6x16_avx2},
+    &(const weft_kernel){WEFT_REAL_KERNEL(64, 4, 12, avx2), .run = weft_tile_f64_4x12_avx2},
+    &(const weft_kernel){WEFT_REAL_KERNEL(64, 6, 8, avx2), .run = weft_tile_f64_6x8_avx2},
+    WEFT_GENERIC_KERNELS,
+    NULL,
+};

@@ -1,0 +1,450 @@
+/* The body of every x86-64 tile kernel; kernels/tile.h has the contract.
+ *
+ * `tile_kernel` emits a walk over the block, and one straight piece of code for each shape of tile that the walk
+ * can meet: 1 to MR rows by 1 to NV vectors, the last vector whole or partial.
+ *
+ * The including file gives VECTOR_BYTES, the registers below, and the macros that depend on the instruction set:
+ * for_each_sum, zero, set_mask, load_partial, store_partial_vectors, multiply_add_narrow and prefetch_b.
+ *
+ *   vector 0 up      the sums: row r, vector v is number r * NV + v
+ *   B0 to B3         one step of B
+ *   X0, X1           values of A, broadcast. The epilogue uses X0, B0 and B1 as it likes */
+#include "kernels/tile.h"
+#include "kernels/x86_64/asm.inc"
+
+#define ARGS %rdi
+#define A %rax        /* rows 0 to 6 at this step */
+#define A7 %rdx       /* rows 7 to 13 */
+#define A_ROW %r8
+#define A_ROW3 %r9
+#define A_ROW5 %r10
+#define A_STEP %r11
+#define B %rsi
+#define B_STEP %rbx
+#define COUNT %rcx
+#define TAP %rbp
+#define A_PANEL %r12
+#define B_PANEL %r13
+#define COLUMN %r14   /* the tile's first, in bytes */
+#define A_AHEAD %r15  /* from A to the row of the next panel that this tile prefetches */
+/* Outside the loop over k: */
+#define OUT %rax
+#define OUT_ROW %rdx
+#define FLAGS %ecx
+/* In the red zone: */
+#define ROW -8(%rsp)  /* the tile's first */
+#define ROW_BYTES -16(%rsp)
+#define FIRST_TAP -24(%rsp)
+#define END_TAP -32(%rsp)
+#define PARTIAL_BYTES -40(%rsp)
+#define AHEAD_ROWS -48(%rsp)
+#define MASK -80(%rsp)
+
+#define F32 0
+#define F64 1
+#define BF16 2
+#define INT8 3
+#define UNROLL 4
+
+.section .rodata
+.p2align 4
+.Lonly_tap:
+    .quad 0, 0
+
+/* ---- Instructions that depend on the type ---- */
+
+.macro real op, operands:vararg
+    .if TYPE == F64
+        \op\()pd \operands
+    .else
+        \op\()ps \operands
+    .endif
+.endm
+
+.macro broadcast operands:vararg
+    .if TYPE == F64
+        vbroadcastsd \operands
+    .else
+        vbroadcastss \operands
+    .endif
+.endm
+
+.macro multiply_add b, x, sum
+    .if TYPE <= F64
+        real vfmadd231, \b, \x, \sum
+    .else
+        multiply_add_narrow \b, \x, \sum
+    .endif
+.endm
+
+.macro add_to x, sum
+    .if TYPE == INT8
+        vpaddd \x, \sum, \sum
+    .else
+        real vadd, \x, \sum, \sum
+    .endif
+.endm
+
+/* Calls `op sum, low half of sum` with R and V set to its row and vector, if the tile has that sum. */
+.macro visit_sum op, number, sum, half
+    .set R, \number / NV
+    .set V, \number - R * NV
+    .if R < ROWS && V < VECTORS
+        \op \sum, \half
+    .endif
+.endm
+
+/* Loads vector V of the row at `base`. */
+.macro load_vector base, to
+    .if PARTIAL && V == VECTORS - 1
+        load_partial \base, \to
+    .else
+        vmovups V * VECTOR_BYTES(\base), \to
+    .endif
+.endm
+
+/* ---- One step along k ---- */
+
+.macro broadcast_row base, index, x
+    .if \index == 0
+        broadcast (\base), \x
+    .elseif \index == 1 || \index == 2 || \index == 4
+        broadcast (\base, A_ROW, \index), \x
+    .elseif \index == 3
+        broadcast (\base, A_ROW3), \x
+    .elseif \index == 5
+        broadcast (\base, A_ROW5), \x
+    .else
+        broadcast (\base, A_ROW3, 2), \x
+    .endif
+.endm
+
+.macro accumulate_from x, b, sum
+    .if R == 0
+        load_vector B, \b
+    .endif
+    .if V == 0
+        .irp index, 0, 1, 2, 3, 4, 5, 6
+            .if R == \index
+                broadcast_row A, \index, \x
+            .elseif R == \index + 7
+                broadcast_row A7, \index, \x
+            .endif
+        .endr
+    .endif
+    multiply_add \b, \x, \sum
+.endm
+
+.macro accumulate_row x, sum
+    .if V == 0
+        accumulate_from \x, B0, \sum
+    .elseif V == 1
+        accumulate_from \x, B1, \sum
+    .elseif V == 2
+        accumulate_from \x, B2, \sum
+    .else
+        accumulate_from \x, B3, \sum
+    .endif
+.endm
+
+.macro accumulate sum, half
+    .if R & 1
+        accumulate_row X1, \sum
+    .else
+        accumulate_row X0, \sum
+    .endif
+.endm
+
+.macro step
+    for_each_sum accumulate
+    add B_STEP, B
+    add A_STEP, A
+    .if ROWS > 7
+        add A_STEP, A7
+    .endif
+.endm
+
+/* ---- The loops over taps and k ---- */
+
+.macro sum_over_taps
+    mov FIRST_TAP, TAP
+1:  mov TAP_A(TAP), A
+    mov TAP_B(TAP), B
+    add A_PANEL, A
+    add B_PANEL, B
+    .if ROWS > 7
+        lea (A, A_ROW3, 2), A7
+        add A_ROW, A7
+    .endif
+    mov TILE_K(ARGS), COUNT
+    sub $UNROLL, COUNT
+    jb 3f
+    .p2align 4
+2:  prefetcht1 (A, A_AHEAD)
+    .irp turn, 0, 1, 2, 3
+        prefetch_b \turn
+        step
+    .endr
+    sub $UNROLL, COUNT
+    jae 2b
+3:  add $UNROLL, COUNT
+    jz 5f
+4:  step
+    dec COUNT
+    jnz 4b
+5:  add $TAP_SIZE, TAP
+    cmp END_TAP, TAP
+    jne 1b
+.endm
+
+/* ---- The epilogue ---- */
+
+/* Points OUT and OUT_ROW at this tile of C or D. */
+.macro locate pointer, row_stride
+    mov \row_stride(ARGS), OUT_ROW
+    mov ROW, OUT
+    imul OUT_ROW, OUT
+    add \pointer(ARGS), OUT
+    add COLUMN, OUT
+.endm
+
+.macro next_row_after_last_vector
+    .if V == VECTORS - 1 && R < ROWS - 1
+        add OUT_ROW, OUT
+    .endif
+.endm
+
+.macro prefetch_output sum, half
+    .if (V * VECTOR_BYTES & 63) == 0
+        prefetcht0 V * VECTOR_BYTES(OUT)
+    .endif
+    .if V == VECTORS - 1
+        prefetcht0 VECTORS * VECTOR_BYTES - 1(OUT)
+    .endif
+    next_row_after_last_vector
+.endm
+
+.macro scale sum, half
+    real vmul, X0, \sum, \sum
+.endm
+
+.macro add_c sum, half
+    load_vector OUT, B0
+    .if TYPE == INT8
+        add_to B0, \sum
+    .else
+        real vfmadd231, B0, X0, \sum
+    .endif
+    next_row_after_last_vector
+.endm
+
+.macro add_column_bias sum, half
+    load_vector OUT, B0
+    add_to B0, \sum
+.endm
+
+.macro add_row_bias sum, half
+    .if V == 0
+        vbroadcastss R * 4(OUT), X0
+    .endif
+    add_to X0, \sum
+.endm
+
+/* The sum is the operand that min and max return for NaN. */
+.macro clamp sum, half
+    vmaxps \sum, B0, \sum
+    vminps \sum, B1, \sum
+.endm
+
+.macro leak sum, half
+    vminps \sum, B0, X0
+    vmaxps \sum, B0, \sum
+    vfmadd231ps X0, B1, \sum
+.endm
+
+.macro store_whole_vector sum, half
+    .if !PARTIAL || V < VECTORS - 1
+        vmovups \sum, V * VECTOR_BYTES(OUT)
+    .endif
+    next_row_after_last_vector
+.endm
+
+.macro epilogue
+    mov TILE_FLAGS(ARGS), FLAGS
+    test $WEFT_TILE_PREFETCH - 1, FLAGS
+    jz 7f
+    .if TYPE != INT8
+        test $WEFT_TILE_SCALE, FLAGS
+        jz 1f
+        broadcast TILE_ALPHA(ARGS), X0
+        for_each_sum scale
+    .endif
+1:  test $WEFT_TILE_ADD, FLAGS
+    jz 2f
+    locate TILE_C, TILE_C_ROW
+    broadcast TILE_BETA(ARGS), X0
+    for_each_sum add_c
+2:  test $WEFT_TILE_COLUMN_BIAS, FLAGS
+    jz 3f
+    mov TILE_BIAS(ARGS), OUT
+    add COLUMN, OUT
+    for_each_sum add_column_bias
+3:
+    .if TYPE == F32 || TYPE == BF16
+        test $WEFT_TILE_ROW_BIAS, FLAGS
+        jz 4f
+        mov ROW, OUT
+        shl $2, OUT
+        add TILE_BIAS(ARGS), OUT
+        for_each_sum add_row_bias
+4:      test $WEFT_TILE_CLAMP, FLAGS
+        jz 5f
+        vbroadcastss TILE_LOW(ARGS), B0
+        vbroadcastss TILE_HIGH(ARGS), B1
+        for_each_sum clamp
+5:      test $WEFT_TILE_LEAKY, FLAGS
+        jz 7f
+        vxorps B0, B0, B0
+        vbroadcastss TILE_SLOPE(ARGS), B1
+        for_each_sum leak
+    .endif
+7:  locate TILE_D, TILE_D_ROW
+    .if PARTIAL
+        lea (VECTORS - 1) * VECTOR_BYTES(OUT), B
+    .endif
+    for_each_sum store_whole_vector
+    .if PARTIAL
+        store_partial_vectors B
+    .endif
+.endm
+
+/* ---- One shape of tile ---- */
+
+.macro tile_shape name, rows, vectors, partial
+    .set ROWS, \rows
+    .set VECTORS, \vectors
+    .set PARTIAL, \partial
+.L\name\()_\rows\()_\vectors\()_\partial:
+    /* Where masks are cheap, short tiles fall through to the partial form, to save code. */
+    .if PARTIAL || ROWS == MR || !CHEAP_MASKS
+        for_each_sum zero
+        testb $WEFT_TILE_PREFETCH, TILE_FLAGS(ARGS)
+        jz 1f
+        locate TILE_D, TILE_D_ROW
+        for_each_sum prefetch_output
+1:      sum_over_taps
+        epilogue
+        jmp .L\name\()_next_tile
+    .endif
+.endm
+
+.macro table_entry name, rows, vectors, partial
+    .long .L\name\()_\rows\()_\vectors\()_\partial - .L\name\()_shapes
+.endm
+
+.macro for_each_shape op, name
+    .irp rows, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14
+        .irp vectors, 1, 2, 3, 4
+            .if \rows <= MR && \vectors <= NV
+                \op \name, \rows, \vectors, 0
+                \op \name, \rows, \vectors, 1
+            .endif
+        .endr
+    .endr
+.endm
+
+/* ---- The walk ---- */
+
+.macro tile_kernel name, type, mr, nv
+    .set TYPE, \type
+    .set MR, \mr
+    .set NV, \nv
+    .if TYPE == F64
+        .set SIZE, 8
+    .else
+        .set SIZE, 4
+    .endif
+function \name
+    save %rbx, %rbp, %r12, %r13, %r14, %r15
+    mov TILE_A(ARGS), A_PANEL
+    mov TILE_A_ROW(ARGS), A_ROW
+    lea (A_ROW, A_ROW, 2), A_ROW3
+    lea (A_ROW, A_ROW, 4), A_ROW5
+    mov TILE_A_STEP(ARGS), A_STEP
+    mov TILE_B_STEP(ARGS), B_STEP
+    imul $SIZE, TILE_N(ARGS), %rax
+    mov %rax, ROW_BYTES
+    lea .Lonly_tap(%rip), %rax
+    mov $TAP_SIZE, %ecx
+    cmpq $0, TILE_TAPS(ARGS)
+    je 1f
+    mov TILE_TAPS(ARGS), %rax
+    imul TILE_TAP_COUNT(ARGS), %rcx
+1:  mov %rax, FIRST_TAP
+    add %rcx, %rax
+    mov %rax, END_TAP
+    xor %eax, %eax
+
+.L\name\()_row_of_tiles:
+    mov %rax, ROW
+    mov TILE_B(ARGS), B_PANEL
+    mov TILE_A_PANEL(ARGS), A_AHEAD
+    movq $MR, AHEAD_ROWS
+    xor COLUMN, COLUMN
+
+.L\name\()_tile:
+    mov TILE_M(ARGS), %rcx
+    sub ROW, %rcx
+    mov ROW_BYTES, %rax
+    sub COLUMN, %rax
+    cmp $MR, %rcx
+    jb 2f
+    mov $MR, %ecx
+    cmp $NV * VECTOR_BYTES, %rax
+    jae .L\name\()_\mr\()_\nv\()_0
+2:  mov $NV * VECTOR_BYTES, %edx
+    cmp %rdx, %rax
+    cmova %rdx, %rax
+    /* The shape's number is ((rows - 1) * NV + vectors - 1) * 2 + partial. */
+    dec %eax
+    mov %eax, %edx
+    shr $VECTOR_SHIFT, %edx
+    imul $NV, %ecx
+    lea -NV(%rcx, %rdx), %ecx
+    and $VECTOR_BYTES - 1, %eax
+    inc %eax
+    cmp $VECTOR_BYTES, %eax
+    adc %ecx, %ecx
+    set_mask
+    lea .L\name\()_shapes(%rip), %rdx
+    movslq (%rdx, %rcx, 4), %rcx
+    add %rdx, %rcx
+    notrack jmp *%rcx
+
+    for_each_shape tile_shape, \name
+
+.L\name\()_next_tile:
+    add $NV * VECTOR_BYTES, COLUMN
+    cmp ROW_BYTES, COLUMN
+    jae 1f
+    add TILE_B_PANEL(ARGS), B_PANEL
+    decq AHEAD_ROWS
+    jle .L\name\()_tile
+    add A_ROW, A_AHEAD
+    jmp .L\name\()_tile
+1:  add TILE_A_PANEL(ARGS), A_PANEL
+    mov ROW, %rax
+    add $MR, %rax
+    cmp TILE_M(ARGS), %rax
+    jb .L\name\()_row_of_tiles
+
+    vzeroupper
+    restore %r15, %r14, %r13, %r12, %rbp, %rbx
+    ret
+end_function \name
+
+    .section .rodata
+    .p2align 2
+.L\name\()_shapes:
+    for_each_shape table_entry, \name
+.endm

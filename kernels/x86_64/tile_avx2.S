@@ -1,0 +1,97 @@
+/* Tile kernels for AVX2 with FMA.
+ *
+ *            sums        B           A, broadcast
+ *   4 x 3    ymm0-11     ymm12-14    ymm15
+ *   6 x 2    ymm0-11     ymm13-14    ymm15           int8 keeps its products in ymm12 */
+#define VECTOR_BYTES 32
+#define VECTOR_SHIFT 5
+#define CHEAP_MASKS 0
+#define B0 %ymm14
+#define B1 %ymm13
+#define B2 %ymm12
+#define X0 %ymm15
+#define X1 %ymm15
+
+#include "kernels/x86_64/tile.inc"
+
+.section .rodata
+.p2align 6
+    .fill VECTOR_BYTES, 1, 0xff
+.Lmask_edge:
+    .fill VECTOR_BYTES, 1, 0
+
+.macro for_each_sum op
+    .irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11
+        visit_sum \op, \number, %ymm\number, %xmm\number
+    .endr
+.endm
+
+.macro zero sum, half
+    vxorps \half, \half, \half
+.endm
+
+/* Takes the bytes of the last vector in rax; clobbers rdx. No register is free for the mask, so it lives in memory. */
+.macro set_mask
+    mov %rax, PARTIAL_BYTES
+    lea .Lmask_edge(%rip), %rdx
+    sub %rax, %rdx
+    vmovups (%rdx), X0
+    vmovups X0, MASK
+.endm
+
+.macro load_partial base, to
+    vmovups MASK, \to
+    vmaskmovps V * VECTOR_BYTES(\base), \to, \to
+.endm
+
+/* Stores the low PIECE bytes of each row's last vector, and moves the rest down. */
+.macro store_piece sum, half
+    .if V == VECTORS - 1
+        .if PIECE == 16
+            vmovups \half, (OUT)
+            vextractf128 $1, \sum, \half
+        .elseif PIECE == 8
+            vmovlps \half, (OUT)
+            vunpckhpd \half, \half, \half
+        .else
+            vmovss \half, (OUT)
+        .endif
+    .endif
+    next_row_after_last_vector
+.endm
+
+/* In pieces, because a masked store takes AMD cores some twenty cycles. */
+.macro store_partial_vectors first
+    .irp piece, 16, 8, 4
+        .set PIECE, \piece
+        .if PIECE >= SIZE
+            testb $PIECE, PARTIAL_BYTES
+            jz 8f
+            mov \first, OUT
+            for_each_sum store_piece
+            add $PIECE, \first
+8:
+        .endif
+    .endr
+.endm
+
+/* Pairs of int16, since vpmaddubsw would saturate. */
+.macro multiply_add_narrow b, x, sum
+    vpmaddwd \b, \x, B2
+    vpaddd B2, \sum, \sum
+.endm
+
+.macro prefetch_b turn
+#ifdef PFB
+    prefetcht0 (B, B_STEP, 8)
+    .if VECTORS == 3 && (\turn & 1)
+        prefetcht0 64(B, B_STEP, 8)
+    .endif
+#endif
+.endm
+
+tile_kernel weft_tile_f32_4x24_avx2, F32, 4, 3
+tile_kernel weft_tile_f32_6x16_avx2, F32, 6, 2
+tile_kernel weft_tile_f64_4x12_avx2, F64, 4, 3
+tile_kernel weft_tile_f64_6x8_avx2, F64, 6, 2
+tile_kernel weft_tile_i8_6x16_avx2, INT8, 6, 2

@@ -1,0 +1,85 @@
+/* Tile kernels for AVX-512. k1 masks the last vector of a row.
+ *
+ *            sums        B           A, broadcast
+ *   9 x 3    zmm0-26     zmm27-29    zmm30-31
+ *  14 x 2    zmm0-27     zmm28-29    zmm30-31
+ *   6 x 4    zmm0-23     zmm26-29    zmm30-31 */
+#define VECTOR_BYTES 64
+#define VECTOR_SHIFT 6
+#define CHEAP_MASKS 1
+#define B0 %zmm29
+#define B1 %zmm28
+#define B2 %zmm27
+#define B3 %zmm26
+#define X0 %zmm30
+#define X1 %zmm31
+
+#include "kernels/x86_64/tile.inc"
+
+/* Entry i has its low i bits set. */
+.section .rodata
+.p2align 1
+.Lmasks:
+    .irp bits, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16
+        .short (1 << \bits) - 1
+    .endr
+
+.macro for_each_sum op
+    .irp number, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27
+        visit_sum \op, \number, %zmm\number, %xmm\number
+    .endr
+.endm
+
+.macro zero sum, half
+    vpxord \half, \half, \half
+.endm
+
+/* Takes the bytes of the last vector in rax; clobbers it and rdx. Masks count 32-bit lanes for every type. */
+.macro set_mask
+    shr $2, %eax
+    lea .Lmasks(%rip), %rdx
+    kmovw (%rdx, %rax, 2), %k1
+.endm
+
+.macro load_partial base, to
+    vmovups V * VECTOR_BYTES(\base), \to{%k1}{z}
+.endm
+
+.macro store_masked sum, half
+    .if V == VECTORS - 1
+        vmovups \sum, (OUT){%k1}
+    .endif
+    next_row_after_last_vector
+.endm
+
+.macro store_partial_vectors first
+    mov \first, OUT
+    for_each_sum store_masked
+.endm
+
+/* For int8, A is unsigned and B signed. */
+.macro multiply_add_narrow b, x, sum
+    .if TYPE == INT8
+        vpdpbusd \b, \x, \sum
+    .else
+        vdpbf16ps \b, \x, \sum
+    .endif
+.endm
+
+/* Intel's L1 prefetcher does not keep up with a stream of whole lines from L2. Tiles with few rows are short of
+ * load slots instead. */
+.macro prefetch_b turn
+    .irp line, 0, 1, 2, 3
+        .if \line < VECTORS && ROWS > 4
+            prefetcht0 \line * 64(B, B_STEP, 8)
+        .endif
+    .endr
+.endm
+
+tile_kernel weft_tile_f32_9x48_avx512, F32, 9, 3
+tile_kernel weft_tile_f32_14x32_avx512, F32, 14, 2
+tile_kernel weft_tile_f32_6x64_avx512, F32, 6, 4
+tile_kernel weft_tile_f64_9x24_avx512, F64, 9, 3
+tile_kernel weft_tile_f64_6x32_avx512, F64, 6, 4
+tile_kernel weft_tile_bf16_6x64_avx512, BF16, 6, 4
+tile_kernel weft_tile_i8_6x64_avx512, INT8, 6, 4

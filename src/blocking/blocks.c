@@ -1,0 +1,42 @@
+#include "src/blocking/blocks.h"
+
+#include "src/runtime/arithmetic.h"
+#include "src/runtime/topology.h"
+
+enum { MAX_A_BLOCK_BYTES = 4 << 20, MAX_B_BLOCK_BYTES = 2 << 20 };
+
+static weft_blocks forced_limits;
+
+void weft_force_block_limits(const weft_blocks *limits) { forced_limits = limits ? *limits : (weft_blocks){0}; }
+
+static weft_blocks limits_from_caches(const weft_kernel *kernel) {
+    const weft_topology *caches = weft_get_topology();
+    /* A panel of A takes a fraction of L1 and leaves the rest to the stream of B. The square root of L2 bounds it
+     * too: a deeper block of B is a narrower one, and A then passes more often. */
+    int64_t steps = 128, b_bytes = (int64_t)caches->l2 / 2;
+    while (steps * steps * kernel->size < b_bytes &&
+           (steps + 128) * kernel->mr * kernel->size <= (int64_t)caches->l1 * 2 / 3)
+        steps += 128;
+    return (weft_blocks){.mc = (int64_t)caches->l3 / 4 / (steps * kernel->size),
+                         .kc = steps * kernel->k_interleave,
+                         .nc = b_bytes / (steps * kernel->size)};
+}
+
+weft_blocks weft_block_limits(const weft_kernel *kernel) {
+    weft_blocks limits = forced_limits.kc ? forced_limits : limits_from_caches(kernel);
+    int64_t steps = weft_clamp(limits.kc / kernel->k_interleave, 1, WEFT_MAX_LINE_BYTES / kernel->size);
+    int64_t line_bytes = steps * kernel->size;
+    return (weft_blocks){.mc = weft_clamp(limits.mc, kernel->mr, MAX_A_BLOCK_BYTES / line_bytes),
+                         .kc = steps * kernel->k_interleave,
+                         .nc = weft_clamp(limits.nc, kernel->nr, MAX_B_BLOCK_BYTES / line_bytes)};
+}
+
+weft_blocks weft_blocks_for(const weft_kernel *kernel, int64_t n, int64_t k) {
+    weft_blocks limits = weft_block_limits(kernel);
+    /* Whole cache lines along k, unless the limit is too small for that. */
+    int64_t unit = 16 * kernel->k_interleave;
+    int64_t kc = weft_even_block(k, limits.kc, limits.kc >= unit ? unit : kernel->k_interleave);
+    /* A shallower block has room to be wider. */
+    int64_t widest = limits.nc * limits.kc / kc;
+    return (weft_blocks){limits.mc / kernel->mr * kernel->mr, kc, weft_even_block(n, widest, kernel->nr)};
+}

@@ -1,0 +1,106 @@
+#include "src/blocking/loops.h"
+
+#include "src/blocking/triangle.h"
+#include "src/runtime/arithmetic.h"
+
+enum { SLICE_ROWS = 96, MAX_SLICES = 64, NEAR_BYTES = 128 << 10 };
+
+int64_t weft_slice_rows(const weft_product *product) {
+    if (!product->a->copies) return product->blocks.mc;
+    return weft_min(product->blocks.mc, weft_round_up(SLICE_ROWS, product->kernel->mr));
+}
+
+static int64_t block_rows(const weft_product *product) {
+    int64_t slice_rows = weft_slice_rows(product);
+    return weft_min(product->blocks.mc / slice_rows, MAX_SLICES) * slice_rows;
+}
+
+static size_t b_block_bytes(const weft_product *product) {
+    if (!product->b->copies) return 0;
+    return weft_panels_bytes(product->kernel, WEFT_SIDE_B, product->blocks.nc, product->blocks.kc);
+}
+
+size_t weft_product_scratch(const weft_product *product) {
+    if (!product->a->copies) return b_block_bytes(product);
+    return b_block_bytes(product) +
+           weft_panels_bytes(product->kernel, WEFT_SIDE_A, block_rows(product), product->blocks.kc);
+}
+
+weft_output weft_output_at(const weft_output *out, int size, int64_t row, int64_t column) {
+    weft_output moved = *out;
+    moved.d = (char *)out->d + row * out->d_row + column * size;
+    if (out->flags & WEFT_TILE_ADD) moved.c = (const char *)out->c + row * out->c_row + column * size;
+    if (out->flags & WEFT_TILE_COLUMN_BIAS) moved.bias = (const char *)out->bias + column * size;
+    if (out->flags & WEFT_TILE_ROW_BIAS) moved.bias = (const char *)out->bias + row * size;
+    return moved;
+}
+
+/* beta applies on the first block along k, and later ones add to D. Bias and activation wait for the last. */
+static weft_output output_of_block(const weft_product *product, weft_span depth) {
+    weft_output out = product->out;
+    if (depth.start > 0) {
+        out.flags |= WEFT_TILE_ADD;
+        out.c = out.d;
+        out.c_row = out.d_row;
+        out.beta = product->kernel->type == WEFT_KERNEL_F64 ? (weft_scalar){.f64 = 1} : (weft_scalar){.f32 = 1};
+    }
+    if (depth.start + depth.count < product->k) out.flags &= WEFT_TILE_SCALE | WEFT_TILE_ADD;
+    if (product->m * product->n * product->kernel->size > NEAR_BYTES) out.flags |= WEFT_TILE_PREFETCH;
+    return out;
+}
+
+static weft_span block_at(weft_span whole, int64_t start, int64_t size) {
+    return (weft_span){start, weft_min(size, whole.start + whole.count - start)};
+}
+
+static weft_region region_of(weft_span lines, weft_span depth) {
+    return (weft_region){lines.start, lines.count, depth.start, depth.count};
+}
+
+/* One block of A against every block of B in the part. */
+static void multiply_block(const weft_product *product, const weft_part *part, weft_span rows, weft_span depth,
+                           char *scratch) {
+    const weft_kernel *kernel = product->kernel;
+    weft_output out = output_of_block(product, depth);
+    int64_t slice_rows = weft_slice_rows(product), slices = weft_ceil_div(rows.count, slice_rows);
+    size_t b_bytes = b_block_bytes(product);
+    size_t slice_bytes = product->a->copies ? weft_panels_bytes(kernel, WEFT_SIDE_A, slice_rows, depth.count) : 0;
+    weft_view fetched[MAX_SLICES];
+    for (int64_t slice = 0; slice < slices; slice++) fetched[slice].data = NULL;
+    /* Threads that share A start at different slices, so that each packs some and finds the rest done. */
+    int64_t first_slice = part->shared_a ? part->columns.start * slices / product->n : 0;
+
+    int64_t nc = weft_even_block(part->columns.count, product->blocks.nc, kernel->nr);
+    for (int64_t j = part->columns.start; j < part->columns.start + part->columns.count; j += nc) {
+        weft_span columns = block_at(part->columns, j, nc);
+        if (weft_outside_triangle(product->triangle, rows, columns)) continue;
+        weft_view b = product->b->fetch(product->b, region_of(columns, depth), scratch);
+        for (int64_t turn = 0; turn < slices; turn++) {
+            int64_t slice = (first_slice + turn) % slices;
+            weft_span lines = block_at(rows, rows.start + slice * slice_rows, slice_rows);
+            if (weft_outside_triangle(product->triangle, lines, columns)) continue;
+            weft_view *a = &fetched[slice];
+            if (!a->data && !(part->shared_a && weft_shared_a_fetch(part->shared_a, region_of(lines, depth), a)))
+                *a = product->a->fetch(product->a, region_of(lines, depth),
+                                       slice_bytes ? scratch + b_bytes + slice * slice_bytes : NULL);
+            weft_tile tile = weft_tile_of(*a, b, lines.count, columns.count, weft_steps(kernel, depth.count));
+            tile.out = weft_output_at(&out, kernel->size, lines.start, columns.start);
+            if (product->triangle)
+                weft_run_in_triangle(kernel, &tile, product->triangle, lines.start - columns.start);
+            else
+                weft_kernel_run(kernel, &tile);
+        }
+    }
+}
+
+void weft_run_loops(const weft_product *product, const weft_part *part, void *scratch) {
+    int64_t unit = product->a->copies ? weft_slice_rows(product) : product->kernel->mr;
+    int64_t mc = weft_even_block(part->rows.count, block_rows(product), unit), kc = product->blocks.kc;
+    for (int64_t i = part->rows.start; i < part->rows.start + part->rows.count; i += mc)
+        for (int64_t p = part->depth.start; p < part->depth.start + part->depth.count; p += kc)
+            multiply_block(product, part, block_at(part->rows, i, mc), block_at(part->depth, p, kc), scratch);
+}
+
+void weft_product_run_part(const weft_product *product, weft_span rows, weft_span columns, void *scratch) {
+    weft_run_loops(product, &(weft_part){rows, columns, {0, product->k}, NULL}, scratch);
+}

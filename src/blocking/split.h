@@ -1,0 +1,21 @@
+/* How a product is cut into tasks. */
+#ifndef WEFT_SPLIT_H
+#define WEFT_SPLIT_H
+
+#include "src/blocking/product.h"
+
+/* A grid of nearly equal parts, cut at multiples of a unit in each direction. */
+typedef struct weft_split {
+    int64_t row_parts, column_parts;
+    int64_t row_unit, column_unit;
+} weft_split;
+
+/* About how long one core takes for the product, waiting for memory included. */
+double weft_product_cycles(const weft_product *product);
+
+weft_split weft_split_product(const weft_product *product, int threads, int64_t row_unit);
+
+/* Part number `part` of `parts`, of a length cut at multiples of unit. */
+weft_span weft_part_of(int64_t length, int64_t unit, int64_t part, int64_t parts);
+
+#endif

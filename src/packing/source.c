@@ -1,0 +1,72 @@
+#include "src/packing/source.h"
+
+#include "src/runtime/arithmetic.h"
+
+static ptrdiff_t step_bytes(const weft_kernel *kernel, weft_side side) {
+    return (ptrdiff_t)weft_panel_width(kernel, side) * kernel->size;
+}
+
+/* Panels start on cache lines. */
+static ptrdiff_t panel_bytes(const weft_kernel *kernel, weft_side side, int64_t depth) {
+    return weft_round_up(weft_steps(kernel, depth) * step_bytes(kernel, side), 64);
+}
+
+size_t weft_panels_bytes(const weft_kernel *kernel, weft_side side, int64_t lines, int64_t depth) {
+    return (size_t)(weft_ceil_div(lines, weft_panel_width(kernel, side)) * panel_bytes(kernel, side, depth));
+}
+
+weft_view weft_packed_view(const weft_kernel *kernel, weft_side side, int64_t depth, const void *buffer) {
+    return (weft_view){buffer, kernel->size, step_bytes(kernel, side), panel_bytes(kernel, side, depth)};
+}
+
+static weft_view fetch_by_packing(const weft_source *source, weft_region region, void *buffer) {
+    const weft_kernel *kernel = source->kernel;
+    weft_view view = weft_packed_view(kernel, source->side, region.depth, buffer);
+    weft_pack pack = {.from = source->data + region.line * source->line_stride + region.k * source->step,
+                      .line_stride = source->line_stride,
+                      .step = source->step,
+                      .lines = region.lines,
+                      .depth = region.depth,
+                      .to = buffer,
+                      .width = weft_panel_width(kernel, source->side),
+                      .panel = view.panel};
+    (source->side == WEFT_SIDE_A ? kernel->pack_a : kernel->pack_b)(&pack);
+    return view;
+}
+
+static weft_view fetch_in_place(const weft_source *source, weft_region region, void *buffer) {
+    (void)buffer;
+    const weft_kernel *kernel = source->kernel;
+    return (weft_view){source->data + region.line * source->line_stride + region.k * source->step, source->line_stride,
+                       source->step * kernel->k_interleave,
+                       source->line_stride * weft_panel_width(kernel, source->side)};
+}
+
+/* Here line_stride is from one panel to the next. */
+static weft_view fetch_prepacked(const weft_source *source, weft_region region, void *buffer) {
+    (void)buffer;
+    const weft_kernel *kernel = source->kernel;
+    int64_t panel = region.line / weft_panel_width(kernel, source->side);
+    return (weft_view){source->data + panel * source->line_stride + weft_steps(kernel, region.k) * source->step,
+                       kernel->size, source->step, source->line_stride};
+}
+
+weft_source weft_strided_source(const weft_kernel *kernel, weft_side side, const void *data, ptrdiff_t line_stride,
+                                ptrdiff_t step) {
+    return (weft_source){fetch_by_packing, kernel, side, true, data, line_stride, step};
+}
+
+weft_source weft_in_place_source(const weft_kernel *kernel, weft_side side, const void *data, ptrdiff_t line_stride,
+                                 ptrdiff_t step) {
+    return (weft_source){fetch_in_place, kernel, side, false, data, line_stride, step};
+}
+
+weft_source weft_packed_source(const weft_kernel *kernel, weft_side side, const void *panels, int64_t depth) {
+    weft_view view = weft_packed_view(kernel, side, depth, panels);
+    return (weft_source){fetch_prepacked, kernel, side, false, panels, view.panel, view.step};
+}
+
+weft_source weft_prepack(const weft_source *from, int64_t lines, int64_t depth, void *to) {
+    from->fetch(from, (weft_region){0, lines, 0, depth}, to);
+    return weft_packed_source(from->kernel, from->side, to, depth);
+}
