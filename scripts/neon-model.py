@@ -20,9 +20,9 @@ LAYOUTS = ("packed", "strided")
 MULTIPLY_ADDS_IN_LOOP = 48
 NEOVERSE = ("neoverse-n1", "neoverse-v1", "neoverse-v2")
 KERNEL_CORES = {
-    "gemm_f32_8x12_neon": ("cortex-a72", *NEOVERSE),
-    "gemm_f64_8x6_neon": ("cortex-a72", *NEOVERSE),
-    "gemm_int8_8x12_neon_dot": NEOVERSE,
+    "tile_f32": ("cortex-a72", *NEOVERSE),
+    "tile_f64": ("cortex-a72", *NEOVERSE),
+    "tile_i8": NEOVERSE,
 }
 
 
@@ -83,14 +83,14 @@ def check_out_of_order(tools: Tools, kernel: str, layout: str, listing: str) -> 
         bound = modelled_cycles(tools, core, list(filter(is_multiply_add, loop)))
         met = bound / cycles >= TARGET
         figures = f"{cycles:6.2f} cycles, bound {bound:6.2f}: {bound / cycles:6.1%}"
-        print(f"{kernel:24} {layout:8} {core:12} {figures}{'' if met else '  FAILED'}")
+        print(f"{kernel:9} {layout:8} {core:12} {figures}{'' if met else '  FAILED'}")
         passed &= met
     return passed
 
 
 def check_in_order(kernel: str, layout: str, listing: str) -> bool:
     wide = list(filter(is_wide_load, loop_at(listing, f"loop_{layout}_in_order_3")))
-    print(f"{kernel:24} {layout:8} {'in-order':12} {f'FAILED: {wide}' if wide else 'no 128-bit load'}")
+    print(f"{kernel:9} {layout:8} {'in-order':12} {f'FAILED: {wide}' if wide else 'no 128-bit load'}")
     return not wide
 
 

@@ -74,7 +74,7 @@ step_tests() {
 }
 
 step_bench() {
-    cross_make bench
+    cross_make "$build/weft-bench"
     for core in "${cores[@]}"; do
         echo "==== the bench on an emulated $core: the times mean nothing"
         read -ra bench <<<"$(emulator "$core") $build/weft-bench"

@@ -1,9 +1,10 @@
-/* How Arm cores are told apart, and how a schedule is chosen for each. */
+/* How Arm cores are told apart, and the two schedules. test_tile.c holds the kernels to their contract. */
 #include "test/support/support.h"
 
 #ifdef __aarch64__
 #include "kernels/aarch64/cpu.h"
-#include "kernels/kernel.h"
+#include "src/runtime/dispatch.h"
+#include "test/support/trampoline.h"
 
 #include <string.h>
 
@@ -61,11 +62,45 @@ static void the_schedule_can_be_forced(void **state) {
     weft_force_schedule(WEFT_SCHEDULE_BY_CORE);
 }
 
+/* With values that round, unlike those of test_tile.c. */
+static void both_schedules_give_the_same_bits(void **state) {
+    (void)state;
+    enum { M = 19, N = 31, K = 37, MR = 8 };
+    static float a[(M + MR) * K], b[K * N], d[2][M * N];
+    random_fill_f32(a, COUNT_OF(a));
+    random_fill_f32(b, COUNT_OF(b));
+    const weft_kernel *kernel = weft_kernels[0];
+    assert_true(kernel->type == WEFT_KERNEL_F32 && kernel->mr == MR);
+    const ptrdiff_t size = sizeof(float);
+    for (int packed = 0; packed < 2; packed++) {
+        weft_tile tile = {.m = M, .n = N, .k = K, .a = a, .a_panel = size * MR * K, .b = b, .b_step = N * size};
+        tile.a_row = packed ? size : K * size;
+        tile.a_step = packed ? MR * size : size;
+        tile.b_panel = kernel->nr * size;
+        tile.out = (weft_output){.d = d[0], .d_row = N * size};
+        kernel->run(&tile);
+        tile.out.d = d[1];
+        kernel->run_in_order(&tile);
+        assert_memory_equal(d[0], d[1], sizeof d[0]);
+    }
+}
+
+weft_tile_function clobber_d9_x18_x27;
+__asm__(
+    ".pushsection .text\nclobber_d9_x18_x27: hint #34\n movi d9, #0\n mov x18, #0\n mov x27, #0\n ret\n.popsection");
+
+static void the_trampoline_catches_clobbered_registers(void **state) {
+    (void)state;
+    assert_int_equal(call_checking_registers(clobber_d9_x18_x27, NULL), 1 << 9 | 1 << 18 | 1 << 27);
+}
+
 static const struct CMUnitTest tests[] = {
     cmocka_unit_test(cpuinfo_tells_big_cores_from_little_ones),
     cmocka_unit_test(only_little_cores_get_the_in_order_schedule),
     cmocka_unit_test(the_emulated_core_is_recognised),
     cmocka_unit_test(the_schedule_can_be_forced),
+    cmocka_unit_test(both_schedules_give_the_same_bits),
+    cmocka_unit_test(the_trampoline_catches_clobbered_registers),
 };
 
 #else

@@ -45,6 +45,23 @@
     .cfi_adjust_cfa_offset -\bytes
 .endm
 
+// So do x19-x28. They take the next 80 bytes.
+.macro SAVE_INTEGER_REGISTERS
+    SAVE_PAIR x19, x20, 64
+    SAVE_PAIR x21, x22, 80
+    SAVE_PAIR x23, x24, 96
+    SAVE_PAIR x25, x26, 112
+    SAVE_PAIR x27, x28, 128
+.endm
+
+.macro RESTORE_INTEGER_REGISTERS
+    ldp x19, x20, [sp, #64]
+    ldp x21, x22, [sp, #80]
+    ldp x23, x24, [sp, #96]
+    ldp x25, x26, [sp, #112]
+    ldp x27, x28, [sp, #128]
+.endm
+
     .section .note.GNU-stack, "", %progbits
 
 // GNU_PROPERTY_AARCH64_FEATURE_1_AND: BTI, and PAC, which holds because no kernel stores its return address.

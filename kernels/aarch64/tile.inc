@@ -105,11 +105,7 @@ FUNCTION \name
     mov x17, #0
 .Lstart:
     OPEN_FRAME FRAME
-    SAVE_PAIR x19, x20, 64
-    SAVE_PAIR x21, x22, 80
-    SAVE_PAIR x23, x24, 96
-    SAVE_PAIR x25, x26, 112
-    SAVE_PAIR x27, x28, 128
+    SAVE_INTEGER_REGISTERS
     stp xzr, xzr, [sp, #PLAIN_TAP]
     ldp x16, A_STEP, [x0, #TILE_A_ROW]
     cmp x16, #SIZE
@@ -190,11 +186,7 @@ FUNCTION \name
     cmp x16, ROW
     b.hi .Lrow_of_tiles
 
-    ldp x19, x20, [sp, #64]
-    ldp x21, x22, [sp, #80]
-    ldp x23, x24, [sp, #96]
-    ldp x25, x26, [sp, #112]
-    ldp x27, x28, [sp, #128]
+    RESTORE_INTEGER_REGISTERS
     CLOSE_FRAME FRAME
     ret
 END_FUNCTION \name

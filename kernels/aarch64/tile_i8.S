@@ -4,4 +4,4 @@
 
 // The first core with sdot. Clang 14 ignores ".arch +dotprod", and a .cpu without an extension.
 .cpu cortex-a55+simd
-TILE_KERNEL weft_gemm_int8_8x12_neon_dot
+TILE_KERNEL weft_tile_i8_8x12_neon
