@@ -1,0 +1,69 @@
+# The shared and static libraries, and the rules that compile everything else.
+.PHONY: all lib clean
+.DELETE_ON_ERROR:
+all: lib $(BUILD)/weft-bench
+
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+SONAME := libweft.so.0
+
+# Contraction is off because results must not depend on which loop the compiler chose to fuse.
+WEFT_CPPFLAGS := -I. -Iinclude -D_GNU_SOURCE -DWEFT_HWLOC=$(HWLOC) -DWEFT_OPENCL=$(OPENCL)
+WEFT_CFLAGS := -std=c11 -Wall -Wextra -fPIC -fno-semantic-interposition -ffp-contract=off -pthread
+WEFT_LIBS := -pthread -ldl -lm
+COMPILE = $(CC) $(WEFT_CPPFLAGS) $(CPPFLAGS) $(WEFT_CFLAGS) $(CFLAGS) -MMD -MP
+
+LIB_SOURCES := $(wildcard src/blas/*.c src/nn/*.c src/blocking/*.c src/packing/*.c src/runtime/*.c)
+LIB_SOURCES += $(wildcard kernels/generic/*.c kernels/$(ARCH)/*.c kernels/$(ARCH)/*.S)
+EXPORT_LISTS := src/exports.txt
+
+# kernels/vector/ is compiled once for each instruction set, and these files once more for fp64.
+ISAS := generic
+VECTOR_SOURCES := $(wildcard kernels/vector/*.c)
+VECTOR_F64_SOURCES := $(wildcard $(addprefix kernels/vector/,pack.c blas.c))
+ISA_FLAGS_generic := -DVEC_HEADER='"kernels/generic/vec.h"'
+
+-include kernels/$(ARCH)/arch.mk mk/opencl.mk
+
+# Every object depends on this stamp, so a change of these settings rebuilds them all.
+SETTINGS := $(BUILD)/obj/settings-$(ARCH)-hwloc$(HWLOC)-opencl$(OPENCL)
+$(SETTINGS):
+	@$(DEPS) --check lib
+	@mkdir -p $(@D)
+	@rm -f $(@D)/settings-*
+	@touch $@
+
+LIB_OBJECTS := $(LIB_SOURCES:%=$(BUILD)/obj/%.o)
+
+define vector_build # instruction set, bits, sources
+LIB_OBJECTS += $(3:%=$(BUILD)/obj/$(1)-f$(2)/%.o)
+$(BUILD)/obj/$(1)-f$(2)/%.o: % $(SETTINGS)
+	@mkdir -p $$(@D)
+	$$(COMPILE) $$(ISA_FLAGS_$(1)) -DVEC_ISA=$(1) -DVEC_BITS=$(2) -c $$< -o $$@
+endef
+$(foreach isa,$(ISAS),$(eval $(call vector_build,$(isa),32,$(VECTOR_SOURCES))))
+$(foreach isa,$(ISAS),$(eval $(call vector_build,$(isa),64,$(VECTOR_F64_SOURCES))))
+
+$(BUILD)/obj/%.o: % $(SETTINGS)
+	@mkdir -p $(@D)
+	$(COMPILE) -c $< -o $@
+
+lib: $(BUILD)/libweft.so $(BUILD)/libweft.a
+
+$(BUILD)/libweft.a: $(LIB_OBJECTS)
+	@rm -f $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/exports.map: $(EXPORT_LISTS)
+	@mkdir -p $(@D)
+	{ echo '{ global:'; sed 's/$$/;/' $^; echo 'local: *; };'; } >$@
+
+# nodelete: workers may still be running our code when the host calls dlclose.
+$(BUILD)/$(SONAME): $(LIB_OBJECTS) $(BUILD)/exports.map
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME),--version-script=$(BUILD)/exports.map \
+	    -Wl,-z,noexecstack,-z,nodelete -o $@ $(LIB_OBJECTS) $(WEFT_LIBS)
+
+$(BUILD)/libweft.so: $(BUILD)/$(SONAME)
+	ln -sf $(SONAME) $@
+
+clean:
+	rm -rf $(BUILD)
