@@ -18,6 +18,7 @@ CHOSEN_OBJECTS = $(filter $(addprefix %/,$(addsuffix .o,$(filter %.c,$(FILES))))
 ARM_OBJECTS = $(foreach o,$(CHOSEN_OBJECTS),$(if $(findstring aarch64,$(o))$(findstring neon,$(o)),$(o)))
 
 ifneq ($(filter objects,$(MAKECMDGOALS)),)
+$(BUILD)/obj/test/system/consumer/our_cblas.c.o: WEFT_CPPFLAGS += -Iinclude/weft
 objects: $(if $(ONLY_ARM),$(ARM_OBJECTS),$(CHOSEN_OBJECTS))
 endif
 

@@ -1,0 +1,109 @@
+#!/bin/bash
+# Installs from a fresh clone of HEAD, moves the installed tree, deletes the clone, and uses Weft as its users do.
+# shellcheck disable=SC2317 # the functions are run by `check`
+# shellcheck disable=SC2046 # pkg-config prints several words
+# shellcheck source=test/system/common.sh
+. "$(dirname "$0")/common.sh"
+
+prefix=$work/moved
+consumer=$root/test/system/consumer
+strict=(-Wall -Wextra -Wpedantic -Werror)
+export PKG_CONFIG_PATH=$prefix/lib/pkgconfig
+unset BUILD
+
+install_and_move() {
+    git clone -q "$root" clone
+    make -s -C clone -j"$(nproc)" install DESTDIR="$work/staging" PREFIX=/opt/weft
+    mv staging/opt/weft "$prefix"
+    make -s -C clone install PREFIX="$work/with space" LIBDIR="$work/with space/lib/triplet"
+    test -f "$(PKG_CONFIG_PATH="$work/with space/lib/triplet/pkgconfig" pkg-config --variable=includedir weft |
+        tr -d \\\\)/weft.h"
+    make -s -C clone uninstall PREFIX="$work/with space" LIBDIR="$work/with space/lib/triplet"
+    test -z "$(find "$work/with space" ! -type d)"
+    cat clone/src/exports.txt clone/src/*/exports.txt | sort >listed
+    rm -rf clone
+}
+
+exports_are_those_listed() {
+    nm -D --defined-only "$prefix/lib/libweft.so" | awk '{ print $3 }' | sort | diff listed -
+}
+
+exports_are_those_declared() {
+    cat "$prefix"/include/*.h "$prefix"/include/weft/*.h | grep -v '^typedef' |
+        grep -oP '^\w.*?\b\K(weft|cblas)_\w+(?=\()' | sort -u | diff - <(grep -v '_$' listed)
+}
+
+# Any other global name could clash with one of the program's.
+static_names_are_prefixed() {
+    nm -g --defined-only "$prefix/lib/libweft.a" | awk 'NF == 3 { print $3 }' | sort -u | comm -23 - listed >internal
+    refuse -v '^weft_' internal
+}
+
+stack_is_not_executable() { readelf -lW "$1" | grep -E 'GNU_STACK.* RW +0x'; }
+
+needs_only_libc() {
+    readelf -d "$prefix/lib/libweft.so" >dynamic
+    grep -F 'soname: [libweft.so.0]' dynamic
+    refuse TEXTREL dynamic
+    grep NEEDED dynamic | refuse -v '\[(libc|libm|libdl|libpthread|ld-linux.*)\.so'
+}
+
+headers_compile() {
+    local header
+    for header in $(cd "$prefix/include" && find . -name '*.h' -printf '%P\n'); do
+        printf '#include <%s>\n' "$header" "$header" | "$@" "${strict[@]}" -fsyntax-only -I"$prefix/include" -
+    done
+    # Macros are checked only where they are used.
+    {
+        echo '#include <weft.h>'
+        sed -n 's/^#define \(WEFT_\w*\)_INIT\b.*/\L\1\E use_\1 = \1_INIT;/p' "$prefix/include/weft.h"
+    } | "$@" "${strict[@]}" -fsyntax-only -I"$prefix/include" -
+}
+
+prints_the_product() { [[ $("$@") == "Weft $(pkg-config --modversion weft)"$'\n58 64\n139 154' ]]; }
+
+example_runs() {
+    "$@" "${strict[@]}" "$root/examples/sgemm.c" $(pkg-config --cflags --libs weft) -o example
+    prints_the_product env LD_LIBRARY_PATH="$prefix/lib" ./example
+}
+
+# The whole archive, so that an assembly file without its stack note would show.
+static_example_runs() {
+    cc "$root/examples/sgemm.c" $(pkg-config --cflags weft) -Wl,--whole-archive "$prefix/lib/libweft.a" \
+        -Wl,--no-whole-archive,--as-needed $(pkg-config --static --libs weft) -o static
+    prints_the_product ./static
+    stack_is_not_executable static
+}
+
+# consumer_runs SOURCE ROUTINE FLAG...
+consumer_runs() {
+    cc "${strict[@]}" "$consumer/$1" "${@:3}" -o consumer
+    reaches_weft "$2" env LD_LIBRARY_PATH="$prefix/lib" WEFT_VERBOSE=2 ./consumer
+}
+
+cmake_project_runs() {
+    cmake -S "$consumer" -B cmake -DCMAKE_PREFIX_PATH="$prefix"
+    cmake --build cmake
+    prints_the_product cmake/shared
+    prints_the_product cmake/static
+    cmake/cblas
+}
+
+check 'make install and uninstall' install_and_move
+check 'exports match the lists' exports_are_those_listed
+check 'exports match the headers' exports_are_those_declared
+check 'names in the static library' static_names_are_prefixed
+check 'the stack is not executable' stack_is_not_executable "$prefix/lib/libweft.so"
+check 'the library needs only libc' needs_only_libc
+for compiler in 'gcc -xc -std=c99' 'clang -xc -std=c11' 'g++ -xc++ -std=c++11' 'clang++ -xc++ -std=c++20'; do
+    read -ra words <<<"$compiler"
+    check "headers under $compiler" headers_compile "${words[@]}"
+done
+check 'the example in C' example_runs cc
+check 'the example in C++' example_runs c++ -xc++
+check 'the example, static' static_example_runs
+check 'weft-cblas' consumer_runs our_cblas.c cblas_dgemm $(pkg-config --cflags --libs weft-cblas)
+check "beside the system's BLAS" consumer_runs beside_blas.c cblas_sgemm $(pkg-config --cflags --libs weft) -lblas
+check 'CMake' cmake_project_runs
+check 'weft-bench' "$prefix/bin/weft-bench" gemm 64x64x64
+finish
