@@ -50,4 +50,8 @@ typedef struct weft_conv_method {
     bool (*run)(const void *prepared, const weft_conv_call *call);
 } weft_conv_method;
 
+enum { WEFT_WINOGRAD_MAX_DILATION = 64 };
+
+extern const weft_conv_method weft_conv_im2col, weft_conv_direct, weft_conv_winograd_f2, weft_conv_winograd_f4;
+
 #endif

@@ -1,0 +1,48 @@
+/* The vectorised copies that convolutions need. Strides are in bytes. */
+#ifndef WEFT_CONV_H
+#define WEFT_CONV_H
+
+#include "kernels/tile.h"
+
+/* The distances between neighbours in an image of either layout. */
+typedef struct weft_strides {
+    ptrdiff_t row, column, channel;
+} weft_strides;
+
+typedef struct weft_box {
+    int64_t rows, columns, channels;
+} weft_box;
+
+/* How a filter slides along one axis: tap t of output o reads input o * stride + t * dilation - pad. */
+typedef struct weft_conv_axis {
+    int64_t in, out, kernel, stride, dilation, pad;
+} weft_conv_axis;
+
+/* Part of the im2col matrix of one image and group. Its lines are the output's pixels, row after row, and its depth
+ * runs over (tap row, tap column, channel). */
+typedef struct weft_patches {
+    weft_conv_axis y, x;
+    int64_t channels;
+    const char *image;
+    weft_strides strides;
+    int64_t line, lines, k, depth;
+} weft_patches;
+
+typedef struct weft_conv_routines {
+    /* Copies a box of an image of either layout to one whose channels lie side by side. May overwrite up to a vector
+     * after the last pixel of each row. */
+    void (*gather)(const char *from, weft_strides from_strides, weft_box box, char *to, weft_strides to_strides);
+
+    /* The reverse, from sums to the NCHW planes of out->d, adding out->bias[channel], out->c where flagged, and the
+     * activation. out->d_row is the distance between planes and to_row that between rows, in both d and c. */
+    void (*scatter)(const char *from, weft_strides from_strides, weft_box box, const weft_output *out,
+                    ptrdiff_t to_row);
+
+    /* Writes NHWC patches as rows that start row_bytes apart. Lines may run on into the batch's next images. */
+    void (*patch_rows)(const weft_patches *patches, char *to, ptrdiff_t row_bytes);
+
+    /* Writes NCHW patches as panels of `width` lines, a multiple of the vector's lanes. */
+    void (*patch_panels)(const weft_patches *patches, char *to, int width);
+} weft_conv_routines;
+
+#endif

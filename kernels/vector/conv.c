@@ -1,0 +1,239 @@
+#include "kernels/conv.h"
+
+#include "kernels/vector/vec.h"
+
+#include <stdbool.h>
+
+enum { VALUE = sizeof(float) };
+
+VEC_INLINE int64_t lesser(int64_t a, int64_t b) { return a < b ? a : b; }
+VEC_INLINE int64_t within(int64_t x, int64_t low, int64_t high) { return x < low ? low : lesser(x, high); }
+
+/* Lanes [first, end) from values that lie `step` bytes apart, with lane 0's at base + offset. The rest are zero. */
+static vec load_one_by_one(const char *base, ptrdiff_t offset, ptrdiff_t step, int64_t first, int64_t end) {
+    vec v = vec_zero();
+    for (int64_t i = first; i < end; i++) v[i] = *(const real *)(base + (offset + i * step));
+    return v;
+}
+
+/* Up to a vector of the `count` values that lie `step` bytes apart. */
+VEC_INLINE vec load_stepped(const char *from, ptrdiff_t step, int64_t count) {
+    const real *p = (const real *)from;
+    if (step == VALUE) return vec_load_upto(p, count);
+    if (step != 2 * VALUE) return load_one_by_one(from, 0, step, 0, lesser(count, VEC_LANES));
+    int64_t span = 2 * count - 1;
+    vec high = span > VEC_LANES ? vec_load_upto(p + VEC_LANES, span - VEC_LANES) : vec_zero();
+    return vec_evens(vec_load_upto(p, span), high);
+}
+
+/* ---- Between an image and scratch ---- */
+
+VEC_INLINE void gather_pixels(const char *from, weft_strides f, weft_box box, char *to, weft_strides t) {
+    if (f.column == box.channels * VALUE && t.column == f.column) {
+        box.channels *= box.columns;
+        box.columns = 1;
+    }
+    for (int64_t y = 0; y < box.rows; y++)
+        for (int64_t x = 0; x < box.columns; x++) {
+            const real *source = (const real *)(from + y * f.row + x * f.column);
+            real *target = (real *)(to + y * t.row + x * t.column);
+            int64_t c = 0;
+            for (; c + VEC_LANES <= box.channels; c += VEC_LANES) vec_store(target + c, vec_load(source + c));
+            if (c < box.channels) vec_store(target + c, vec_load_first(source + c, (int)(box.channels - c)));
+        }
+}
+
+/* Transposes up to a vector of planes by up to a vector of columns. */
+VEC_INLINE void gather_square(const char *from, weft_strides f, int64_t planes, int64_t columns, char *to,
+                              ptrdiff_t pitch) {
+    vec v[VEC_LANES];
+    VEC_UNROLL
+    for (int c = 0; c < VEC_LANES; c++)
+        v[c] = c < planes ? load_stepped(from + c * f.channel, f.column, columns) : vec_zero();
+    vec_transpose(v);
+    VEC_UNROLL
+    for (int x = 0; x < VEC_LANES; x++)
+        if (x < columns) vec_store((real *)(to + x * pitch), v[x]);
+}
+
+/* The last channels go first, since a partial vector of them spills into the next pixel's first ones. */
+VEC_INLINE void gather_planes(const char *from, weft_strides f, weft_box box, char *to, weft_strides t) {
+    for (int64_t c = (box.channels - 1) / VEC_LANES * VEC_LANES; c >= 0; c -= VEC_LANES)
+        for (int64_t y = 0; y < box.rows; y++) {
+            const char *source = from + c * f.channel + y * f.row;
+            char *target = to + y * t.row + c * VALUE;
+            int64_t x = 0;
+            if (f.column == VALUE && box.channels - c >= VEC_LANES)
+                for (; x + VEC_LANES <= box.columns; x += VEC_LANES)
+                    gather_square(source + x * VALUE, f, VEC_LANES, VEC_LANES, target + x * t.column, t.column);
+            for (; x < box.columns; x += VEC_LANES)
+                gather_square(source + x * f.column, f, box.channels - c, box.columns - x, target + x * t.column,
+                              t.column);
+        }
+}
+
+static void gather(const char *from, weft_strides from_strides, weft_box box, char *to, weft_strides to_strides) {
+    if (from_strides.channel == VALUE)
+        gather_pixels(from, from_strides, box, to, to_strides);
+    else
+        gather_planes(from, from_strides, box, to, to_strides);
+}
+
+/* Transposes up to a vector of columns by up to a vector of planes, to offset `at` of the output. */
+VEC_INLINE void scatter_square(const char *from, ptrdiff_t pitch, int64_t planes, int64_t columns, vec bias,
+                               const weft_output *out, ptrdiff_t at) {
+    vec v[VEC_LANES];
+    VEC_UNROLL
+    for (int x = 0; x < VEC_LANES; x++) {
+        v[x] = bias;
+        if (x < columns) v[x] += vec_load_upto((const real *)(from + x * pitch), planes);
+    }
+    vec_transpose(v);
+    VEC_UNROLL
+    for (int c = 0; c < VEC_LANES; c++, at += out->d_row) {
+        if (c >= planes) break;
+        if (out->flags & WEFT_TILE_ADD) v[c] += vec_load_upto((const real *)((const char *)out->c + at), columns);
+        vec_store_upto((real *)((char *)out->d + at), vec_activate(v[c], out), columns);
+    }
+}
+
+static void scatter(const char *from, weft_strides f, weft_box box, const weft_output *output, ptrdiff_t to_row) {
+    weft_output out = *output; /* a copy, which no store can change */
+    if (f.row == box.columns * f.column && to_row == box.columns * VALUE) {
+        box.columns *= box.rows;
+        box.rows = 1;
+    }
+    for (int64_t c = 0; c < box.channels; c += VEC_LANES) {
+        int64_t planes = box.channels - c;
+        vec bias = vec_load_upto((const real *)out.bias + c, planes);
+        for (int64_t y = 0; y < box.rows; y++) {
+            const char *source = from + y * f.row + c * VALUE;
+            ptrdiff_t at = c * out.d_row + y * to_row;
+            int64_t x = 0;
+            if (planes >= VEC_LANES)
+                for (; x + VEC_LANES <= box.columns; x += VEC_LANES)
+                    scatter_square(source + x * f.column, f.column, VEC_LANES, VEC_LANES, bias, &out, at + x * VALUE);
+            for (; x < box.columns; x += VEC_LANES)
+                scatter_square(source + x * f.column, f.column, planes, box.columns - x, bias, &out, at + x * VALUE);
+        }
+    }
+}
+
+/* ---- NHWC patches ---- */
+
+VEC_INLINE void copy_values(real *to, const real *from, int64_t count) {
+    if (count < VEC_LANES) {
+        vec_store_first(to, vec_load_first(from, (int)count), (int)count);
+        return;
+    }
+    for (int64_t i = 0; i + VEC_LANES < count; i += VEC_LANES) vec_store(to + i, vec_load(from + i));
+    vec_store(to + count - VEC_LANES, vec_load(from + count - VEC_LANES));
+}
+
+/* The same stretch of `count` patches along a row of the output: `length` values, from value `skip` of the run of
+ * `pixels` adjacent pixels that starts at column ix of `row`. A NULL row lies in the padding. */
+VEC_INLINE void patch_stretch(const weft_patches *p, const char *row, int64_t ix, int64_t pixels, int64_t skip,
+                              int64_t length, int64_t count, char *to, ptrdiff_t row_bytes) {
+    for (; count > 0; count--, ix += p->x.stride, to += row_bytes) {
+        ptrdiff_t at = ix * p->strides.column + skip * VALUE;
+        if (row && ix >= 0 && ix + pixels <= p->x.in) {
+            copy_values((real *)to, (const real *)(row + at), length);
+            continue;
+        }
+        int64_t first = within(-ix * p->channels - skip, 0, length);
+        int64_t end = within((p->x.in - ix) * p->channels - skip, 0, length);
+        memset(to, 0, length * VALUE);
+        if (row && first < end)
+            copy_values((real *)to + first, (const real *)(row + (at + first * VALUE)), end - first);
+    }
+}
+
+static void patch_rows(const weft_patches *patches, char *to, ptrdiff_t row_bytes) {
+    weft_patches p = *patches;
+    bool adjacent = p.x.dilation == 1 && p.strides.column == p.channels * VALUE;
+    int64_t pixels = adjacent ? p.x.kernel : 1, run = pixels * p.channels;
+    for (int64_t line = 0, count = 0; line < p.lines; line += count) {
+        int64_t row = (p.line + line) / p.x.out, ox = (p.line + line) % p.x.out;
+        const char *image = p.image + row / p.y.out * p.y.in * p.strides.row;
+        count = lesser(p.lines - line, p.x.out - ox);
+        for (int64_t k = 0, length = 0; k < p.depth; k += length) {
+            int64_t tap = (p.k + k) / run * pixels, skip = (p.k + k) % run;
+            int64_t iy = row % p.y.out * p.y.stride + tap / p.x.kernel * p.y.dilation - p.y.pad;
+            int64_t ix = ox * p.x.stride + tap % p.x.kernel * p.x.dilation - p.x.pad;
+            length = lesser(p.depth - k, run - skip);
+            patch_stretch(&p, iy >= 0 && iy < p.y.in ? image + iy * p.strides.row : NULL, ix, pixels, skip, length,
+                          count, to + line * row_bytes + k * VALUE, row_bytes);
+        }
+    }
+}
+
+/* ---- NCHW patches ---- */
+
+VEC_INLINE vec_mask lanes_between(int64_t first, int64_t end) {
+    static const int32_t numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    vec_mask lane;
+    memcpy(&lane, numbers, sizeof lane);
+    return (lane >= (int32_t)first) & (lane < (int32_t)end);
+}
+
+/* A piece of a row of the output, which fills lanes [first, end) of one vector at every step of a panel. */
+typedef struct piece {
+    int64_t iy, ix; /* of the first tap, for lane 0 */
+    int64_t first, end;
+} piece;
+
+/* Whole vectors are loaded wherever they lie inside the image's planes, and then masked. A piece that does not start
+ * at lane 0 is merged with what the one before it stored. */
+VEC_INLINE void patch_piece(const weft_patches *p, int64_t stride, piece s, int64_t ky, int64_t kx, int64_t channel,
+                            char *to, ptrdiff_t step) {
+    ptrdiff_t last_safe = stride <= 2 ? p->channels * p->strides.channel - stride * (ptrdiff_t)sizeof(vec) : -1;
+    for (int64_t left = p->depth; left > 0; channel = 0) {
+        int64_t iy = s.iy + ky * p->y.dilation, ix = s.ix + kx * p->x.dilation;
+        int64_t first = s.first, end = s.end;
+        if (ix + first * stride < 0) first = lesser((stride - 1 - ix) / stride, end);
+        if (ix + (end - 1) * stride >= p->x.in) end = within((p->x.in - ix + stride - 1) / stride, 0, end);
+        if (iy < 0 || iy >= p->y.in) end = 0;
+        vec_mask inside = lanes_between(first, end);
+        ptrdiff_t at = channel * p->strides.channel + iy * p->strides.row + ix * VALUE;
+        int64_t count = lesser(left, p->channels - channel);
+        for (left -= count; count > 0; count--, at += p->strides.channel, to += step) {
+            vec v = at >= 0 && at <= last_safe ? load_stepped(p->image + at, stride * VALUE, VEC_LANES + 1)
+                                               : load_one_by_one(p->image, at, stride * VALUE, first, end);
+            vec_store((real *)to, vec_select(inside, v, s.first ? vec_load((real *)to) : vec_zero()));
+        }
+        if (++kx == p->x.kernel) {
+            kx = 0;
+            ky++;
+        }
+    }
+}
+
+static void patch_panels(const weft_patches *patches, char *to, int width) {
+    weft_patches p = *patches;
+    int64_t tap = p.k / p.channels, channel = p.k % p.channels, ky = tap / p.x.kernel, kx = tap % p.x.kernel;
+    int64_t oy = p.line / p.x.out, ox = p.line % p.x.out;
+    for (int64_t line = 0, column = 0; line < p.lines;) {
+        int64_t first = line % VEC_LANES, count = lesser(lesser(VEC_LANES - first, p.x.out - ox), p.lines - line);
+        piece s = {oy * p.y.stride - p.y.pad, (ox - first) * p.x.stride - p.x.pad, first, first + count};
+        char *vector = to + (column - first) * VALUE;
+        if (p.x.stride == 1)
+            patch_piece(&p, 1, s, ky, kx, channel, vector, width * VALUE);
+        else if (p.x.stride == 2)
+            patch_piece(&p, 2, s, ky, kx, channel, vector, width * VALUE);
+        else
+            patch_piece(&p, p.x.stride, s, ky, kx, channel, vector, width * VALUE);
+        line += count;
+        ox += count;
+        column += count;
+        if (ox == p.x.out) {
+            ox = 0;
+            oy++;
+        }
+        if (column == width) {
+            column = 0;
+            to += p.depth * width * VALUE;
+        }
+    }
+}
+
+const weft_conv_routines VEC_NAME(weft_conv) = {gather, scatter, patch_rows, patch_panels};

@@ -1,0 +1,16 @@
+/* The parts of the cost model that the general methods share. All figures are cycles of one core. */
+#ifndef WEFT_CONV_COST_H
+#define WEFT_CONV_COST_H
+
+#include "kernels/kernel.h"
+
+/* An m x n x k product on operands that are close at hand, with its last rows shared evenly. */
+double weft_cost_of_tiles(const weft_kernel *kernel, int64_t m, int64_t n, int64_t k, bool packed_a);
+
+/* What it adds to read, `passes` times over, data of this size that the call has not just written. */
+double weft_cost_of_streaming(double bytes, double passes);
+
+/* Copying this many values, and transposing them on the way or not. */
+double weft_cost_of_copying(const weft_isa *isa, double values, bool transposed);
+
+#endif

@@ -1,0 +1,34 @@
+/* A convolution with random tensors beside guard pages, and its fp64 reference. */
+#ifndef WEFT_TEST_CONV_CASE_H
+#define WEFT_TEST_CONV_CASE_H
+
+#include "test/support/support.h"
+
+#include <weft.h>
+
+typedef struct conv_case {
+    weft_conv2d_desc desc;
+    int64_t out_h, out_w;
+    size_t inputs, outputs; /* values */
+    float *input, *weights, *output;
+    float *bias, *residual; /* or NULL */
+    double *expected;       /* after conv_case_solve */
+    double *magnitude;      /* the sum of the absolute values of each output's terms */
+} conv_case;
+
+/* Square sizes, with the padding that keeps them at stride 1. */
+weft_conv2d_desc conv_square(weft_layout layout, int64_t in_channels, int64_t size, int64_t out_channels,
+                             int64_t kernel);
+
+conv_case conv_case_make(const weft_conv2d_desc *desc, bool bias, bool residual);
+void conv_case_solve(conv_case *c);
+void conv_case_free(conv_case *c);
+
+/* Where an element lies in a tensor with these channels, height and width, in the case's layout. */
+size_t conv_case_index(const conv_case *c, const int64_t shape[3], int64_t image, int64_t channel, int64_t y,
+                       int64_t x);
+
+/* Fails, naming the layer and `what`, if an output is off by more than tolerance * (magnitude + floor). */
+void conv_case_check(const conv_case *c, const char *what, double tolerance, double floor);
+
+#endif
