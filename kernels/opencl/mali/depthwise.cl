@@ -1,0 +1,117 @@
+/* Depthwise convolution with any multiplier, reading the input in place. Lanes run along whatever is contiguous, and a
+ * work-item computes VW vectors.
+ *
+ *   weights  [output channel / WIDTH][KH][KW][WIDTH]
+ *
+ * More build parameters: the filter's size KH and KW, STRIDE_W, MULTIPLIER (outputs for each input channel), and NHWC.
+ */
+
+#if KW <= 7
+#define TAP_LOOP UNROLLED
+#else
+#define TAP_LOOP UNROLL_BY(1)
+#endif
+
+#if NHWC
+
+/* A vector is WIDTH channels of one pixel, and a work-item's vectors lie side by side. */
+#define TILE_H 1
+#define TILE_W VW
+#define TILE_C WIDTH
+
+INLINE realv load_weights(global const stored *weights, int channel) { return load_vector(weights); }
+
+INLINE realv load_input(global const stored *input, weft_cl_layer layer, int image, int y, int x, int channel) {
+    if (!inside(layer.in, y, x)) return 0;
+    input += offset_of(layer.in, image, y, x, 0);
+    if (MULTIPLIER == 1) return load_lanes(input + channel, 1, layer.in.channels - channel);
+    real lanes[WIDTH];
+    UNROLLED for (int i = 0; i < WIDTH; i++) {
+        lanes[i] = load_one(input + min((channel + i) / MULTIPLIER, layer.in.channels - 1));
+    }
+    return WIDE(vload)(0, lanes);
+}
+
+#else
+
+/* A vector is WIDTH pixels of one row, and a work-item's vectors lie one below the other. */
+#define TILE_H VW
+#define TILE_W WIDTH
+#define TILE_C 1
+
+INLINE realv load_weights(global const stored *weights, int channel) { return load_one(weights + channel % WIDTH); }
+
+constant int lane_numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+
+INLINE realv load_input(global const stored *input, weft_cl_layer layer, int image, int y, int x, int channel) {
+    if ((uint)y >= (uint)layer.in.height) return 0;
+    const int row = offset_of(layer.in, image, y, 0, channel / MULTIPLIER);
+#if WIDTH > 1 && STRIDE_W <= 2
+    /* Whole vectors may run into the neighbouring rows, whose values are then masked, but not out of the tensor. */
+    if (row + x >= 0 && row + x + WIDTH * STRIDE_W <= layer.batch * layer.in.image_stride) {
+        realv value = load_vector(input + row + x);
+        if (STRIDE_W == 2) value = (realv)(value.even, load_vector(input + row + x + WIDTH).even);
+        const intv columns = x + WIDE(vload)(0, lane_numbers) * STRIDE_W;
+        return select((realv)0, value, to_mask(columns >= 0 && columns < layer.in.width));
+    }
+#endif
+    real lanes[WIDTH];
+    UNROLLED for (int i = 0; i < WIDTH; i++) {
+        lanes[i] = inside(layer.in, y, x + i * STRIDE_W) ? load_one(input + row + x + i * STRIDE_W) : 0;
+    }
+    return WIDE(vload)(0, lanes);
+}
+
+#endif
+
+INLINE place place_of_vector(place origin, int i) {
+    const place at = {origin.image, origin.y + (NHWC ? 0 : i), origin.x + (NHWC ? i : 0)};
+    return at;
+}
+
+INLINE void filter(sum *sums, global const stored *input, global const stored *weights, weft_cl_layer layer,
+                   place origin, int channel, bool in_float) {
+    clear(sums, VW);
+    MAIN_LOOP for (int ky = 0; ky < KH; ky++) {
+        TAP_LOOP for (int kx = 0; kx < KW; kx++) {
+            const realv b = load_weights(weights + (ky * KW + kx) * WIDTH, channel);
+            UNROLLED for (int i = 0; i < VW; i++) {
+                const place at = place_of_vector(origin, i);
+                const int y = at.y * layer.y.stride + ky * layer.y.dilation - layer.y.pad;
+                const int x = at.x * STRIDE_W + kx * layer.x.dilation - layer.x.pad;
+                add_product(&sums[i], load_input(input, layer, at.image, y, x, channel), b, in_float);
+            }
+            end_run_after_tap(sums, VW, kx, KW, KH);
+        }
+    }
+    end_run(sums, VW);
+}
+
+/* Work-items: blocks of channels x tiles for NHWC, and tiles x channels for NCHW. */
+kernel void depthwise(global const stored *input, ulong input_offset, global const stored *weights,
+                      ulong weights_offset, global const stored *residual, ulong residual_offset, global stored *output,
+                      ulong output_offset, weft_cl_layer layer) {
+    const int channel = get_global_id(NHWC ? 0 : 1) * TILE_C;
+    const int tile = get_global_id(NHWC ? 1 : 0);
+    if (channel >= layer.out.channels || tile >= layer.count) return;
+    const place cell = locate(tile, ceil_div(layer.out.height, TILE_H), ceil_div(layer.out.width, TILE_W));
+    const place origin = {cell.image, cell.y * TILE_H, cell.x * TILE_W};
+    const int block = channel / WIDTH * WIDTH;
+    input += input_offset;
+    weights += weights_offset;
+
+    sum sums[VW];
+    filter(sums, input, weights + block * (KH * KW), layer, origin, channel, false);
+    if (overflowed(sums, VW)) filter(sums, input, weights + block * (KH * KW), layer, origin, channel, true);
+
+    const int bias_at = layer.epilogue.bias_at;
+    const floatv bias = bias_at < 0 ? (floatv)0 : to_floatv(load_weights(weights + bias_at + block, channel));
+    const int lanes = NHWC ? layer.out.channels - channel : layer.out.width - origin.x;
+    UNROLLED for (int i = 0; i < VW; i++) {
+        const place at = place_of_vector(origin, i);
+        if (!inside(layer.out, at.y, at.x)) continue;
+        const int offset = offset_of(layer.out, at.image, at.y, at.x, channel);
+        finish(sums[i].total, bias, layer.epilogue, residual + residual_offset + offset,
+               output + output_offset + offset, 1, lanes);
+    }
+}

@@ -1,0 +1,82 @@
+/* Accumulators, and the epilogue that stores them.
+ *
+ * A sum kept in half stalls at 2048 and overflows at 65504. So half products are added up in runs of at most RUN, and
+ * each run joins a float total. If even one run overflows, the work-item starts again `in_float`. */
+
+#if HALF_ARITHMETIC
+#define RUN 32
+#else
+#define RUN INT_MAX
+#endif
+
+typedef struct sum {
+    floatv total;
+#if HALF_ARITHMETIC
+    realv run;
+#endif
+} sum;
+
+INLINE void clear(sum *sums, int count) {
+    UNROLLED for (int i = 0; i < count; i++) {
+        sums[i].total = 0;
+#if HALF_ARITHMETIC
+        sums[i].run = 0;
+#endif
+    }
+}
+
+INLINE void add_product(sum *to, realv a, realv b, bool in_float) {
+#if HALF_ARITHMETIC
+    if (!in_float) {
+        to->run += a * b;
+        return;
+    }
+#endif
+    to->total += to_floatv(a) * to_floatv(b);
+}
+
+INLINE void end_run(sum *sums, int count) {
+#if HALF_ARITHMETIC
+    UNROLLED for (int i = 0; i < count; i++) {
+        sums[i].total += to_floatv(sums[i].run);
+        sums[i].run = 0;
+    }
+#endif
+}
+
+/* For filters too large for one run: ends it after each row of taps, and within rows that are longer still. */
+INLINE void end_run_after_tap(sum *sums, int count, int tap_x, int taps_x, int taps_y) {
+    if (taps_x * taps_y > RUN && (tap_x == taps_x - 1 || tap_x % RUN == RUN - 1)) end_run(sums, count);
+}
+
+INLINE bool overflowed(const sum *sums, int count) {
+    if (!HALF_ARITHMETIC) return false;
+    floatv all = 0;
+    UNROLLED for (int i = 0; i < count; i++) all += sums[i].total;
+    return any(isfinite(all) ? (intv)0 : (intv)-1);
+}
+
+/* Finishes count lanes that lie stride apart in the output. Comparisons keep a NaN that min and max would drop. */
+INLINE void finish(floatv total, floatv bias, weft_cl_epilogue epilogue, global const stored *residual,
+                   global stored *output, int stride, int count) {
+    floatv x = epilogue.alpha * total + bias;
+    if (epilogue.beta != 0) x += epilogue.beta * to_floatv(load_lanes(residual, stride, count));
+    x = x < 0 ? x * epilogue.slope : x;
+    x = x < epilogue.low ? (floatv)epilogue.low : x;
+    x = x > epilogue.high ? (floatv)epilogue.high : x;
+    store_lanes(to_realv(x), output, stride, count);
+}
+
+/* Finishes one pixel's vectors, which start at a channel of the given group. The bias is padded as the weights are. */
+INLINE void finish_pixel(const sum *sums, int vectors, weft_cl_layer layer, place at, int group, int channel,
+                         global const stored *weights, global const stored *residual, global stored *output) {
+    const int bias_at = layer.epilogue.bias_at + group * ceil_div(layer.group_outputs, VC) * VC;
+    UNROLLED for (int v = 0; v < vectors; v++) {
+        const int first = channel + v * WIDTH;
+        if (first >= layer.group_outputs) continue;
+        const floatv bias = layer.epilogue.bias_at < 0 ? (floatv)0 : to_floatv(load_vector(weights + bias_at + first));
+        const int offset = offset_of(layer.out, at.image, at.y, at.x, group * layer.group_outputs + first);
+        finish(sums[v].total, bias, layer.epilogue, residual + offset, output + offset, layer.out.channel_stride,
+               layer.group_outputs - first);
+    }
+}

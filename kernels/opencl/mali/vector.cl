@@ -1,0 +1,140 @@
+/* Types, loads and stores: all that differs between float4, half8 and the other widths. Every program starts here.
+ *
+ * Build parameters:
+ *   HALF_STORAGE     tensors and weights are half
+ *   HALF_ARITHMETIC  so are the products (needs cl_khr_fp16)
+ *   WIDTH            lanes in a vector: 1, 2, 4, 8 or 16
+ *   VH, VW, VC       the tile of one work-item: VH x VW pixels (or rows) by VC channels (or columns)
+ *   UNROLL           steps of the sum in one turn of the main loop; 0 keeps every loop, those over the tile too */
+
+#define PASTE(a, b) a##b
+#define JOIN(a, b) PASTE(a, b)
+#define PRAGMA(text) _Pragma(#text)
+#define UNROLL_BY(count) PRAGMA(unroll count)
+#define INLINE static inline __attribute__((always_inline))
+
+#if UNROLL
+#define UNROLLED PRAGMA(unroll)
+#define MAIN_LOOP UNROLL_BY(UNROLL)
+#else
+#define UNROLLED UNROLL_BY(1)
+#define MAIN_LOOP UNROLL_BY(1)
+#endif
+
+#if WIDTH == 1
+#define WIDE(name) name
+#define vload(index, from) ((from)[index])
+#define vstore(value, index, to) ((to)[index] = (value))
+#else
+#define WIDE(name) JOIN(name, WIDTH)
+#endif
+
+#define VECTORS (VC / WIDTH)
+
+typedef WIDE(float) floatv;
+typedef WIDE(int) intv;
+
+/* Memory holds `stored` values, and products are made of `real` ones. */
+#if HALF_ARITHMETIC
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+typedef half real;
+typedef half4 real4;
+typedef WIDE(half) realv;
+#define to_realv WIDE(convert_half)
+#define to_mask WIDE(convert_short)
+#else
+typedef float real;
+typedef float4 real4;
+typedef floatv realv;
+#define to_realv WIDE(convert_float)
+#define to_mask WIDE(convert_int)
+#endif
+#define to_floatv WIDE(convert_float)
+
+#if HALF_STORAGE && !HALF_ARITHMETIC
+#define stored half
+INLINE real load_one(global const stored *from) { return vload_half(0, from); }
+INLINE realv load_vector(global const stored *from) { return WIDE(vload_half)(0, from); }
+INLINE void store_one(real value, global stored *to) { vstore_half(value, 0, to); }
+INLINE void store_vector(realv value, global stored *to) { WIDE(vstore_half)(value, 0, to); }
+#else
+#define stored real
+INLINE real load_one(global const stored *from) { return *from; }
+INLINE realv load_vector(global const stored *from) { return WIDE(vload)(0, from); }
+INLINE void store_one(real value, global stored *to) { *to = value; }
+INLINE void store_vector(realv value, global stored *to) { WIDE(vstore)(value, 0, to); }
+#endif
+
+/* The first count lanes from every stride-th element, and zeros in the rest. */
+INLINE realv load_lanes(global const stored *from, int stride, int count) {
+    if (stride == 1 && count >= WIDTH) return load_vector(from);
+    real lanes[WIDTH];
+    UNROLLED for (int i = 0; i < WIDTH; i++) lanes[i] = i < count ? load_one(from + i * stride) : 0;
+    return WIDE(vload)(0, lanes);
+}
+
+INLINE void store_lanes(realv value, global stored *to, int stride, int count) {
+    if (stride == 1 && count >= WIDTH) {
+        store_vector(value, to);
+        return;
+    }
+    real lanes[WIDTH];
+    WIDE(vstore)(value, 0, lanes);
+    UNROLLED for (int i = 0; i < WIDTH; i++) {
+        if (i < count) store_one(lanes[i], to + i * stride);
+    }
+}
+
+/* Reads packed input into registers. A load costs Mali the same for four values as for one; a CPU's wider vectors
+ * are better filled straight from memory. */
+INLINE void load_line(real *line, global const real *from, int count) {
+    const int fours = WIDTH > 1 && sizeof(realv) <= 16 ? count / 4 * 4 : 0;
+    UNROLLED for (int i = 0; i < fours; i += 4) {
+        const real4 four = vload4(0, from + i);
+        line[i] = four.s0;
+        line[i + 1] = four.s1;
+        line[i + 2] = four.s2;
+        line[i + 3] = four.s3;
+    }
+    UNROLLED for (int i = fours; i < count; i++) line[i] = from[i];
+}
+
+typedef struct place {
+    int image, y, x;
+} place;
+
+/* Where the index-th cell lies in a batch of grids. */
+INLINE place locate(int index, int height, int width) {
+    const int row = index / width;
+    const place at = {row / height, row % height, index % width};
+    return at;
+}
+
+INLINE place next_place(place at, int height, int width) {
+    const place right = {at.image, at.y, at.x + 1};
+    const place below = {at.image, at.y + 1, 0};
+    const place next_image = {at.image + 1, 0, 0};
+    if (right.x < width) return right;
+    return below.y < height ? below : next_image;
+}
+
+INLINE int ceil_div(int a, int b) { return (a - 1) / b + 1; }
+
+INLINE bool inside(weft_cl_images images, int y, int x) {
+    return (uint)y < (uint)images.height && (uint)x < (uint)images.width;
+}
+
+INLINE int offset_of(weft_cl_images images, int image, int y, int x, int channel) {
+    return image * images.image_stride + (y * images.width + x) * images.pixel_stride + channel * images.channel_stride;
+}
+
+/* Copies some channels of one input pixel to every stride-th element; zeros if the pixel is padding. */
+INLINE void copy_channels(global const stored *input, weft_cl_layer layer, int image, int y, int x, int channel,
+                          int count, global real *to, int stride) {
+    if (image < layer.batch && inside(layer.in, y, x)) {
+        input += offset_of(layer.in, image, y, x, channel);
+        for (int c = 0; c < count; c++) to[c * stride] = load_one(input + c * layer.in.channel_stride);
+    } else {
+        for (int c = 0; c < count; c++) to[c * stride] = 0;
+    }
+}

@@ -1,0 +1,11 @@
+# The OpenCL back end. It needs the Khronos headers to build, and no library to link.
+EXPORT_LISTS += src/opencl/exports.txt
+
+ifeq ($(OPENCL),1)
+LIB_SOURCES += $(filter-out src/opencl/absent.c,$(wildcard src/opencl/*.c))
+else
+LIB_SOURCES += src/opencl/absent.c
+endif
+
+# The assembler embeds these, which the compiler's own list of dependencies misses.
+$(BUILD)/obj/src/opencl/sources.c.o: kernels/opencl/arguments.h $(wildcard kernels/opencl/mali/*.cl)

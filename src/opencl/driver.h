@@ -1,0 +1,48 @@
+/* The OpenCL driver, loaded on first use. */
+#ifndef WEFT_OPENCL_DRIVER_H
+#define WEFT_OPENCL_DRIVER_H
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+#include <stdbool.h>
+#include <weft_opencl.h>
+
+/* clang-format off */
+#define WEFT_CL_FUNCTIONS(X)                                                                                           \
+    X(BuildProgram) X(CreateBuffer) X(CreateCommandQueue) X(CreateContext) X(CreateKernel)                             \
+    X(CreateProgramWithBinary) X(CreateProgramWithSource) X(EnqueueBarrierWithWaitList) X(EnqueueMapBuffer)            \
+    X(EnqueueMarkerWithWaitList) X(EnqueueNDRangeKernel) X(EnqueueUnmapMemObject) X(Finish) X(Flush)                   \
+    X(GetCommandQueueInfo) X(GetDeviceIDs) X(GetDeviceInfo) X(GetEventProfilingInfo) X(GetKernelWorkGroupInfo)         \
+    X(GetMemObjectInfo) X(GetPlatformIDs) X(GetPlatformInfo) X(GetProgramBuildInfo) X(GetProgramInfo)                  \
+    X(ReleaseCommandQueue) X(ReleaseContext) X(ReleaseEvent) X(ReleaseKernel) X(ReleaseMemObject) X(ReleaseProgram)    \
+    X(RetainCommandQueue) X(RetainContext) X(RetainEvent) X(SetKernelArg) X(WaitForEvents)
+/* clang-format on */
+
+#define WEFT_CL_MEMBER(name) __typeof__(&cl##name) name; /* NOLINT(bugprone-macro-parentheses): a declaration */
+typedef struct weft_cl_functions {
+    WEFT_CL_FUNCTIONS(WEFT_CL_MEMBER)
+} weft_cl_functions;
+
+/* weft_cl.Finish is clFinish, once weft_cl_load has succeeded. */
+extern weft_cl_functions weft_cl;
+
+enum { WEFT_CL_MAX_DEVICES = 64 };
+
+typedef struct weft_cl_devices {
+    int count;
+    cl_device_id ids[WEFT_CL_MAX_DEVICES];
+} weft_cl_devices;
+
+/* Finds a driver that has a device, and lists its devices. Needs a large stack. */
+weft_status weft_cl_load(weft_cl_devices *devices);
+
+/* Fails in the child of a fork whose parent used OpenCL: the driver's threads are gone, so any call might hang. */
+weft_status weft_cl_check_process(void);
+
+/* WEFT_OK for CL_SUCCESS. Any other code becomes a status, with a message that names the call. */
+weft_status weft_cl_check(const char *call, cl_int code);
+
+/* Drivers compile on the caller's stack. This runs work on a thread of its own if that stack is small. */
+weft_status weft_cl_with_large_stack(weft_status (*work)(void *), void *argument);
+
+#endif

@@ -1,0 +1,40 @@
+/* The build parameters of the kernels: defaults for each family of devices, and tuned values. */
+#ifndef WEFT_OPENCL_TILES_H
+#define WEFT_OPENCL_TILES_H
+
+#include <stdbool.h>
+#include <weft_opencl.h>
+
+typedef enum weft_cl_family {
+    WEFT_CL_MIDGARD,
+    WEFT_CL_BIFROST,
+    WEFT_CL_VALHALL,
+    WEFT_CL_CPU,
+    WEFT_CL_OTHER,
+    WEFT_CL_FAMILIES
+} weft_cl_family;
+
+/* Each is a .cl file. GEMM, dense layers and im2col all use the first. */
+typedef enum weft_cl_method {
+    WEFT_CL_GEMM,
+    WEFT_CL_DIRECT,
+    WEFT_CL_DEPTHWISE,
+    WEFT_CL_POOL,
+    WEFT_CL_METHODS
+} weft_cl_method;
+
+/* kernels/opencl/mali/vector.cl explains the first five. */
+typedef struct weft_cl_tile {
+    int vh, vw, vc, width, unroll;
+    int group_x, group_y; /* the work-group, shrunk where the device or the kernel allows less */
+} weft_cl_tile;
+
+weft_cl_family weft_cl_family_of(const char *device_name, bool is_cpu);
+const char *weft_cl_family_name(weft_cl_family family);
+
+weft_cl_tile weft_cl_default_tile(weft_cl_family family, weft_cl_method method, bool half_arithmetic);
+
+/* Whether the method's kernels compile, and are right, with this tile. */
+bool weft_cl_tile_is_valid(weft_cl_method method, const weft_cl_tile *tile);
+
+#endif
