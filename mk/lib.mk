@@ -32,6 +32,11 @@ $(SETTINGS):
 	@rm -f $(@D)/settings-*
 	@touch $@
 
+# Names the missing packages of a goal in scripts/packages.txt, before the compiler stumbles over them.
+$(BUILD)/obj/have-%: | $(SETTINGS)
+	@$(DEPS) --check $*
+	@touch $@
+
 LIB_OBJECTS := $(LIB_SOURCES:%=$(BUILD)/obj/%.o)
 
 define vector_build # instruction set, bits, sources

@@ -20,10 +20,6 @@ TEST_LIBS = -lcmocka
 TEST_CPPFLAGS := -DTEST_BUILD_DIR='"$(BUILD)"'
 $(BUILD)/obj/test/%.o: WEFT_CPPFLAGS += $(TEST_CPPFLAGS)
 
-$(BUILD)/obj/have-cmocka:
-	@$(DEPS) --check cmocka
-	@mkdir -p $(@D)
-	@touch $@
 $(ALL_TESTS:%=$(BUILD)/obj/test/test_%.c.o) $(SUPPORT_SOURCES:%=$(BUILD)/obj/%.o): | $(BUILD)/obj/have-cmocka
 
 $(BUILD)/test/libsupport.a: $(SUPPORT_SOURCES:%=$(BUILD)/obj/%.o)

@@ -11,7 +11,7 @@ trap 'rm -rf "$work"' EXIT
 cd "$work" || exit
 passed=0 failed=0
 
-# check NAME COMMAND...: the command's first failing line fails the check, and only then is its output shown.
+# check NAME COMMAND...: the command's first failing line fails the check, and only then is all its output shown.
 check() {
     local name=$1 status
     shift
@@ -23,7 +23,7 @@ check() {
     if ((status == 0)); then
         passed=$((passed + 1))
         echo "ok: $name"
-        sed -n 's/^calls: /    calls that reached Weft: /p' "$work/check.log"
+        sed -n 's/^note: /    /p' "$work/check.log"
     else
         failed=$((failed + 1))
         tail -n 40 "$work/check.log"
@@ -31,7 +31,7 @@ check() {
     fi
 }
 
-# Ends the script as skipped unless FILE, from Debian's PACKAGE, exists.
+# Ends the script as skipped unless FILE, from PACKAGE, exists.
 require() {
     [[ -e $1 ]] && return
     echo "skipped: $(basename "$0"), which needs the package $2"
@@ -68,7 +68,7 @@ reaches_weft() {
                 if (!made) { print "no call of " names[i] " reached Weft"; missed = 1 }
                 summary = summary (i > 1 ? ", " : "") names[i] " " made
             }
-            print "calls: " summary
+            print "note: calls that reached Weft: " summary
             exit missed
         }'
 }
