@@ -1,0 +1,67 @@
+#!/bin/bash
+# One step of CI. Usage: steps.sh STEP, from the root. All but `tests` expect `make all test-programs` to have run.
+set -eu -o pipefail
+
+skip() {
+    echo "skipped: $1"
+    echo '0 passed, 0 failed, 1 skipped'
+    exit 0
+}
+
+needs_x86() { [[ $(uname -m) == x86_64 ]] || skip 'this step is for x86-64 hosts'; }
+
+# The names of the test programs that do not match a pattern.
+tests_except() { basename -s .c test/test_*.c | sed 's/^test_//' | grep -vE "^($1)" | xargs; }
+
+# The tests whose subject depends on the instruction set.
+vector_tests() { tests_except 'aarch64|bench|host|jobs|machine|opencl|support|tuning|validation'; }
+
+# GCC's sanitizers cannot place their shadow memory under the wide address randomisation of recent kernels.
+sanitized() {
+    local name=$1 flags=$2 fixed_addresses=(setarch "$(uname -m)" -R)
+    "${fixed_addresses[@]}" true || fixed_addresses=()
+    "${fixed_addresses[@]}" make -s test BUILD="build/$name" CFLAGS="-O1 -g1 -fno-omit-frame-pointer $flags" "${@:3}"
+}
+
+step_tests() { make -j"$(nproc)" -s deps test; }
+
+step_lint() { make -s -k lint; }
+
+step_clang() {
+    TEST_PERCENT=20 make -s all build/clang/classify test-programs test CC=clang BUILD=build/clang \
+        TESTS="$(tests_except opencl)"
+}
+
+step_asan() {
+    TEST_PERCENT=20 sanitized asan '-fsanitize=address,undefined -fno-sanitize-recover=all' TESTS="$(tests_except opencl)"
+}
+
+step_tsan() {
+    TEST_PERCENT=5 sanitized tsan -fsanitize=thread OPENCL=0 TESTS='jobs'
+}
+
+step_qemu() {
+    needs_x86
+    test/system/dispatch.sh
+    for cpu in Nehalem Haswell; do
+        make -s test RUN="qemu-x86_64 -cpu $cpu,check=off" TESTS="$(vector_tests)"
+    done
+}
+
+step_avx512() {
+    needs_x86
+    if grep -q avx512_bf16 /proc/cpuinfo; then skip 'Bochs: this CPU has run all the AVX-512 kernels itself'; fi
+    read -ra names <<<"$(vector_tests)"
+    scripts/run-on-avx512.sh -f build/libweft.so "${names[@]/#/build/test/test_}"
+}
+
+step_aarch64() {
+    if [[ $(uname -m) == aarch64 ]]; then scripts/neon-model.py --cc gcc; else scripts/test-aarch64.sh; fi
+}
+
+step_classify() {
+    make -s resnet18
+    test/system/classify.sh
+}
+
+if declare -F "step_$1" >/dev/null; then "step_$1"; else "test/system/$1.sh"; fi
