@@ -10,7 +10,7 @@
         weft_blas_f64_##isa __attribute__((weak));                                                                     \
     extern const struct weft_conv_routines weft_conv_f32_##isa;                                                        \
     extern const struct weft_winograd_routines weft_winograd_f32_##isa;                                                \
-    extern const struct weft_depthwise_routines weft_depthwise_f32_##isa __attribute__((weak));                        \
+    extern const struct weft_depthwise_routines weft_depthwise_f32_##isa;                                              \
     extern const struct weft_pool_routines weft_pool_f32_##isa;                                                        \
     extern const struct weft_narrow_routines weft_narrow_f32_##isa __attribute__((weak))
 

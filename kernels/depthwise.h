@@ -1,0 +1,96 @@
+/* Depthwise and narrow-group convolution in fp32, where too few channels meet in a sum to feed a GEMM tile.
+ *
+ * A tile is a line of output vectors along one axis of the image: along a row in NHWC, where lanes are channels, and
+ * down the columns in NCHW, where lanes are columns. A pass holds the weights of a few taps along that axis in
+ * registers and slides them over a line of inputs, so that one load serves several multiply-adds. A tile takes one
+ * pass for each tap across that axis, each such chunk of taps along it, and each input channel of the group. */
+#ifndef WEFT_DEPTHWISE_H
+#define WEFT_DEPTHWISE_H
+
+#include "kernels/tile.h"
+
+#include <stdbool.h>
+
+enum { WEFT_MOST_LANES = 16 };
+
+typedef struct weft_slide_pass {
+    ptrdiff_t offset; /* in bytes, from the tile's first input */
+    int64_t chunk;
+} weft_slide_pass;
+
+typedef struct weft_slide_tile {
+    int64_t output, count; /* the first position along the axis, and how many follow it at the slide's spacing */
+    int64_t input;         /* the position of its first input; negative in the padding */
+} weft_slide_tile;
+
+typedef struct weft_slide {
+    int taps, stride; /* of a pass, in inputs: 1 and 1, 3 or 5 and 1 or 2, or 7 and 1 */
+    int64_t chunks;   /* of taps along the axis */
+    int64_t input_spacing, output_spacing;
+    int64_t tile_count, pass_count;
+    const weft_slide_tile *tiles;
+    const uint64_t *visible; /* [tile][chunk]: a bit for each input that the tile needs and the image has */
+    const weft_slide_pass *passes;
+} weft_slide;
+
+/* How the inputs of a vector of NHWC output channels reach its lanes. */
+typedef enum weft_feed {
+    WEFT_FEED_WHOLE,     /* each lane has its own channel, and all lanes are used */
+    WEFT_FEED_BROADCAST, /* all lanes are in one group */
+    WEFT_FEED_PERMUTE    /* lane i takes lane from[i] of the first `span` channels */
+} weft_feed;
+
+typedef struct weft_channel_vector {
+    int64_t input, output; /* first channels */
+    int lanes, span;
+} weft_channel_vector;
+
+/* Some tiles of one NHWC output row. */
+typedef struct weft_depthwise_row {
+    const weft_slide *slide;
+    int64_t first_tile, end_tile;
+    int64_t first_pass, end_pass; /* those whose row is in the image */
+    weft_feed feed;
+    const int32_t *from;
+    const weft_channel_vector *vectors;
+    int64_t vector_count;
+    const float *weights; /* [vector][pass][tap][lane] */
+    const void *image;
+    ptrdiff_t input_row; /* offset of the row that the kernel's top lies on; negative in the padding */
+    ptrdiff_t input_pixel, output_pixel;
+    weft_output out; /* d and c point at the row */
+} weft_depthwise_row;
+
+/* Part of some NCHW planes, to copy between margins of zeros. A line is split into `stride` phases, so that columns
+ * which are a stride apart become neighbours. Zeros may be written to one vector past a phase's values. */
+typedef struct weft_depthwise_staging {
+    const void *from;
+    ptrdiff_t from_row, from_plane;
+    int64_t planes, rows, columns, stride;
+    int64_t margin; /* columns before the first */
+    void *to;
+    ptrdiff_t to_phase, to_plane;
+} weft_depthwise_staging;
+
+/* Some tiles of some groups of NCHW planes, from staged input. */
+typedef struct weft_depthwise_planes {
+    const weft_slide *slide;
+    int64_t first_tile, end_tile, columns;
+    int64_t groups, group_out;
+    const float *weights; /* [output channel][pass][tap] */
+    const void *staged;
+    int64_t first_row; /* of those staged */
+    ptrdiff_t staged_row, staged_group, output_plane;
+    /* Offset from out.d up to which stores may run past the end of a row: all before it is yet to be computed. */
+    ptrdiff_t spill_limit;
+    weft_output out; /* d, c and bias point at the first channel, and the first two at the first column of row 0 */
+} weft_depthwise_planes;
+
+typedef struct weft_depthwise_routines {
+    int tile; /* outputs of a full tile */
+    void (*row)(const weft_depthwise_row *row);
+    void (*stage)(const weft_depthwise_staging *staging);
+    void (*planes)(const weft_depthwise_planes *planes);
+} weft_depthwise_routines;
+
+#endif

@@ -1,0 +1,274 @@
+/* The sliding tile of kernels/depthwise.h. Arguments of type `form` are constants wherever a function is expanded. */
+#include "kernels/depthwise.h"
+
+#include "kernels/vector/vec.h"
+
+#include <math.h>
+
+enum { FAST = 1, TILE = VEC_REGISTERS >= 32 ? 14 : 8, MOST_TAPS = 7 };
+
+typedef struct form {
+    int taps, stride;
+    weft_feed feed;
+    bool shared_weights; /* one for all lanes */
+} form;
+
+/* What one tile reads. */
+typedef struct reading {
+    const char *data;
+    ptrdiff_t at, step;
+    const weft_slide_pass *pass, *end;
+    const uint64_t *visible;
+    const real *weights;
+    int span; /* this and `from` are for WEFT_FEED_PERMUTE */
+    vec_mask from;
+} reading;
+
+/* What it writes: `count` vectors, `step` bytes apart from offset `at` of the output on. */
+typedef struct writing {
+    ptrdiff_t at, step;
+    int64_t count, lanes;
+    bool whole; /* all lanes may be stored, and there is no more to do than a clamp */
+} writing;
+
+/* Lane i of the result is lane from[i] of v. Clang has no builtin for it, but finds the instruction from a loop. */
+VEC_INLINE vec vec_permute(vec v, vec_mask from) {
+#ifdef __clang__
+    vec result = v;
+    VEC_UNROLL
+    for (int i = 0; i < VEC_LANES; i++) result[i] = v[from[i]];
+    return result;
+#else
+    return __builtin_shuffle(v, from);
+#endif
+}
+
+VEC_INLINE vec fetch(const reading *r, ptrdiff_t at, form f) {
+    const real *p = (const real *)(r->data + at);
+    if (f.feed == WEFT_FEED_WHOLE) return vec_load(p);
+    if (f.feed == WEFT_FEED_BROADCAST) return vec_splat(*p);
+    return vec_permute(vec_load_first(p, r->span), r->from);
+}
+
+VEC_INLINE int inputs_of(form f) { return (TILE - 1) * f.stride + f.taps; }
+
+VEC_INLINE void slide(vec sums[TILE], const reading *r, const vec *weights, ptrdiff_t at, uint64_t visible, form f) {
+    VEC_UNROLL
+    for (int i = 0; i < inputs_of(f); i++) {
+        if (__builtin_expect(visible >> i & 1, 1)) {
+            vec input = fetch(r, at, f);
+            VEC_UNROLL
+            for (int tap = 0; tap < f.taps; tap++) {
+                int out = (i - tap) / f.stride;
+                if (i >= tap && (i - tap) % f.stride == 0 && out < TILE)
+                    sums[out] = vec_fma(input, weights[tap], sums[out]);
+            }
+        }
+        at += r->step;
+        __asm__("" : "+r"(at)); /* or the compiler keeps every multiple of the step, on the stack */
+    }
+}
+
+static __attribute__((noinline)) void store_slowly(const vec *sums, const writing *w, const weft_output *out) {
+    for (int64_t i = 0; i < w->count; i++) {
+        ptrdiff_t at = w->at + i * w->step;
+        vec v = sums[i];
+        if (out->flags & WEFT_TILE_ADD) v += vec_load_upto((const real *)((const char *)out->c + at), w->lanes);
+        vec_store_upto((real *)((char *)out->d + at), vec_activate(v, out), w->lanes);
+    }
+}
+
+VEC_INLINE void store(vec sums[TILE], writing w, const weft_output *out) {
+    if (__builtin_expect(!w.whole, 0)) {
+        vec copy[TILE];
+        VEC_UNROLL
+        for (int i = 0; i < TILE; i++) copy[i] = sums[i];
+        writing slow = w;
+        store_slowly(copy, &slow, out);
+        return;
+    }
+    if (out->flags & WEFT_TILE_CLAMP) {
+        VEC_UNROLL
+        for (int i = 0; i < TILE; i++) sums[i] = vec_max(vec_splat(out->low), sums[i]);
+        if (out->high < INFINITY) {
+            VEC_UNROLL
+            for (int i = 0; i < TILE; i++) sums[i] = vec_min(vec_splat(out->high), sums[i]);
+        }
+    }
+    char *d = out->d;
+    ptrdiff_t at = w.at;
+    VEC_UNROLL
+    for (int i = 0; i < TILE; i++) {
+        if (i == w.count) break;
+        vec_store((real *)(d + at), sums[i]);
+        at += w.step;
+        __asm__("" : "+r"(at));
+    }
+}
+
+VEC_INLINE void run_tile(const reading *r, vec bias, writing w, const weft_output *out, form f) {
+    vec sums[TILE], weights[MOST_TAPS];
+    VEC_UNROLL
+    for (int i = 0; i < TILE; i++) sums[i] = bias;
+    const real *next = r->weights;
+    const uint64_t all = (UINT64_C(1) << inputs_of(f)) - 1;
+    for (const weft_slide_pass *pass = r->pass; pass < r->end; pass++) {
+        VEC_UNROLL
+        for (int tap = 0; tap < f.taps; tap++) {
+            weights[tap] = f.shared_weights ? vec_splat(*next) : vec_load(next);
+            next += f.shared_weights ? 1 : VEC_LANES;
+        }
+        uint64_t visible = r->visible[pass->chunk];
+        if (FAST && visible == all)
+            slide(sums, r, weights, r->at + pass->offset, all, f);
+        else
+            slide(sums, r, weights, r->at + pass->offset, visible, f);
+    }
+    store(sums, w, out);
+}
+
+VEC_INLINE bool only_clamps(const weft_output *out) { return !(out->flags & (WEFT_TILE_ADD | WEFT_TILE_LEAKY)); }
+
+/* ---- NHWC ---- */
+
+VEC_INLINE void run_row(const weft_depthwise_row *row, form f) {
+    const weft_slide *s = row->slide;
+    const bool plain = only_clamps(&row->out);
+    const int64_t vector_weights = s->pass_count * f.taps * VEC_LANES;
+    reading r = {.data = row->image,
+                 .step = s->input_spacing * row->input_pixel,
+                 .pass = s->passes + row->first_pass,
+                 .end = s->passes + row->end_pass};
+    if (f.feed == WEFT_FEED_PERMUTE) memcpy(&r.from, row->from, sizeof r.from);
+    for (int64_t t = row->first_tile; t < row->end_tile; t++) {
+        const weft_slide_tile *tile = &s->tiles[t];
+        const ptrdiff_t input = row->input_row + tile->input * row->input_pixel;
+        const ptrdiff_t output = tile->output * row->output_pixel;
+        writing w = {.step = s->output_spacing * row->output_pixel, .count = tile->count};
+        r.visible = s->visible + t * s->chunks;
+        r.weights = row->weights + row->first_pass * f.taps * VEC_LANES;
+        for (const weft_channel_vector *v = row->vectors, *end = v + row->vector_count; v < end; v++) {
+            r.at = input + v->input * (ptrdiff_t)sizeof(real);
+            r.span = v->span;
+            w.at = output + v->output * (ptrdiff_t)sizeof(real);
+            w.lanes = f.feed == WEFT_FEED_WHOLE ? VEC_LANES : v->lanes;
+            w.whole = plain && w.lanes == VEC_LANES;
+            run_tile(&r, vec_load_upto((const real *)row->out.bias + v->output, w.lanes), w, &row->out, f);
+            r.weights += vector_weights;
+        }
+    }
+}
+
+/* ---- NCHW ---- */
+
+/* Columns go from right to left, so that what spills past the end of a row is overwritten. */
+VEC_INLINE void run_planes(const weft_depthwise_planes *p, form f) {
+    const weft_slide *s = p->slide;
+    const bool plain = only_clamps(&p->out);
+    const int64_t last_column = (p->columns - 1) / VEC_LANES * VEC_LANES;
+    reading r = {.data = p->staged,
+                 .step = s->input_spacing * p->staged_row,
+                 .pass = s->passes,
+                 .end = s->passes + s->pass_count};
+    writing w = {.step = s->output_spacing * p->out.d_row};
+    for (int64_t group = 0; group < p->groups; group++)
+        for (int64_t channel = group * p->group_out; channel < (group + 1) * p->group_out; channel++) {
+            r.weights = p->weights + channel * s->pass_count * f.taps;
+            for (int64_t t = p->first_tile; t < p->end_tile; t++) {
+                const weft_slide_tile *tile = &s->tiles[t];
+                r.visible = s->visible + t * s->chunks;
+                r.at = group * p->staged_group + (tile->input - p->first_row) * p->staged_row;
+                r.at += last_column * (ptrdiff_t)sizeof(real);
+                w.at = channel * p->output_plane + tile->output * p->out.d_row + last_column * (ptrdiff_t)sizeof(real);
+                w.count = tile->count;
+                w.lanes = p->columns - last_column;
+                w.whole = plain && (w.lanes == VEC_LANES ||
+                                    w.at + (w.count - 1) * w.step + (ptrdiff_t)sizeof(vec) <= p->spill_limit);
+                for (int64_t x = last_column; x >= 0; x -= VEC_LANES) {
+                    run_tile(&r, vec_splat(((const real *)p->out.bias)[channel]), w, &p->out, f);
+                    r.at -= (ptrdiff_t)sizeof(vec);
+                    w.at -= (ptrdiff_t)sizeof(vec);
+                    w.lanes = VEC_LANES;
+                    w.whole = plain;
+                }
+            }
+        }
+}
+
+VEC_INLINE void stage_line(const real *from, int64_t columns, int64_t stride, int64_t margin, real *to, int64_t phase) {
+    int64_t x = 0;
+    if (stride == 1) {
+        for (; x + VEC_LANES <= columns; x += VEC_LANES) vec_store(to + margin + x, vec_load(from + x));
+        if (x < columns) vec_store(to + margin + x, vec_load_first(from + x, (int)(columns - x)));
+    } else if (stride == 2) {
+        real *even = to + (margin & 1) * phase + (margin >> 1), *odd = to + (~margin & 1) * phase + ((margin + 1) >> 1);
+        for (; 2 * x < columns; x += VEC_LANES) {
+            int64_t left = columns - 2 * x;
+            vec a = vec_load_upto(from + 2 * x, left);
+            vec b = left > VEC_LANES ? vec_load_upto(from + 2 * x + VEC_LANES, left - VEC_LANES) : vec_zero();
+            vec_store(even + x, vec_evens(a, b));
+            vec_store(odd + x, vec_odds(a, b));
+        }
+    } else {
+        for (int64_t first = 0; first < stride && first < columns; first++) {
+            real *next = to + (margin + first) % stride * phase + (margin + first) / stride;
+            for (x = first; x < columns; x += stride) *next++ = from[x];
+        }
+    }
+}
+
+VEC_INLINE void stage_planes(weft_depthwise_staging s, int64_t stride) {
+    for (int64_t plane = 0; plane < s.planes; plane++) {
+        const char *from = (const char *)s.from + plane * s.from_plane;
+        char *to = (char *)s.to + plane * s.to_plane;
+        for (int64_t y = 0; y < s.rows; y++)
+            stage_line((const real *)(from + y * s.from_row), s.columns, stride, s.margin,
+                       (real *)(to + y * stride * s.to_phase), s.to_phase / (ptrdiff_t)sizeof(real));
+    }
+}
+
+static void stage(const weft_depthwise_staging *s) {
+    if (s->stride == 1)
+        stage_planes(*s, 1);
+    else if (s->stride == 2)
+        stage_planes(*s, 2);
+    else
+        stage_planes(*s, s->stride);
+}
+
+/* ---- From variables to constants ---- */
+
+VEC_INLINE void run_form(const void *work, form f) {
+    if (f.shared_weights)
+        run_planes(work, f);
+    else
+        run_row(work, f);
+}
+
+VEC_INLINE void run_slide(const void *work, const weft_slide *s, weft_feed feed, bool planes) {
+    if (s->taps == 3 && s->stride == 1)
+        run_form(work, (form){3, 1, feed, planes});
+    else if (s->taps == 3)
+        run_form(work, (form){3, 2, feed, planes});
+    else if (s->taps == 5 && s->stride == 1)
+        run_form(work, (form){5, 1, feed, planes});
+    else if (s->taps == 5)
+        run_form(work, (form){5, 2, feed, planes});
+    else if (s->taps == 7)
+        run_form(work, (form){7, 1, feed, planes});
+    else
+        run_form(work, (form){1, 1, feed, planes});
+}
+
+static void row(const weft_depthwise_row *work) {
+    if (work->feed == WEFT_FEED_WHOLE)
+        run_slide(work, work->slide, WEFT_FEED_WHOLE, false);
+    else if (work->feed == WEFT_FEED_BROADCAST)
+        run_slide(work, work->slide, WEFT_FEED_BROADCAST, false);
+    else
+        run_slide(work, work->slide, WEFT_FEED_PERMUTE, false);
+}
+
+static void planes(const weft_depthwise_planes *work) { run_slide(work, work->slide, WEFT_FEED_WHOLE, true); }
+
+const weft_depthwise_routines VEC_NAME(weft_depthwise) = {TILE, row, stage, planes};
