@@ -8,5 +8,6 @@ typedef int command_function(const bench_options *options);
 
 command_function command_info;
 command_function command_peak;
+command_function command_net;
 
 #endif

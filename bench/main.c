@@ -31,6 +31,9 @@ static const command commands[] = {
      F32, TYPE_F32},
     {"peak", "", "the measured peak of each instruction set, and memory bandwidth", "", command_peak, NULL,
      F32 | F64 | F16 | BF16 | I8, EVERY_TYPE},
+    {"net", "NAME", "a whole network layer by layer: vgg16, resnet18 or mobilenet",
+     "Weights are seeded, and every layer's output is checked. On the CPU the layout is NHWC unless given.\n",
+     command_net, NULL, F32, TYPE_F32},
 };
 
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
