@@ -38,7 +38,10 @@ char *weft_lines_next(weft_lines *lines) {
     lines->ended = false;
     while (lines->length < ENDLESS && (lines->next < lines->filled || fill(lines))) {
         char c = lines->buffer[lines->next++];
-        lines->ended = c == '\n';
+        bool ends_pair = c == '\n' && lines->after_return;
+        lines->after_return = c == '\r';
+        if (ends_pair) continue;
+        lines->ended = c == '\n' || c == '\r';
         if (lines->ended) break;
         if (++lines->length < sizeof lines->line) lines->line[kept++] = c;
     }

@@ -12,7 +12,8 @@ typedef struct weft_lines {
     int file;
     int error;     /* errno of a failed read, or 0 */
     size_t length; /* of the last line as it is in the file; from WEFT_LINE_BYTES on, `line` holds only its start */
-    bool ended;    /* whether a line feed closed it */
+    bool ended;    /* whether LF, CR or both closed it */
+    bool after_return;
     size_t next, filled;
     char buffer[WEFT_LINE_BYTES], line[WEFT_LINE_BYTES];
 } weft_lines;
@@ -20,7 +21,7 @@ typedef struct weft_lines {
 /* On failure, returns false and leaves the cause in errno. */
 bool weft_lines_open(weft_lines *lines, const char *path_format, ...) __attribute__((format(printf, 2, 3)));
 
-/* The next line without its line feed, or NULL after the last. */
+/* The next line without its ending, or NULL after the last. */
 char *weft_lines_next(weft_lines *lines);
 
 void weft_lines_close(weft_lines *lines);

@@ -49,7 +49,7 @@ static weft_status clean(char *line, size_t length) {
     size_t i = 0;
     for (; i < length && line[i] != '#'; i++) {
         unsigned char c = (unsigned char)line[i];
-        if (c == '\t' || c == '\r')
+        if (c == '\t')
             line[i] = ' ';
         else if (c >= 'A' && c <= 'Z')
             line[i] += 'a' - 'A';
@@ -61,8 +61,11 @@ static weft_status clean(char *line, size_t length) {
 }
 
 static weft_status parse_header(parser *parser, const char *line) {
-    int64_t version;
-    if (strncmp(line, MAGIC " ", sizeof MAGIC) != 0 || !weft_parse_integer(line + sizeof MAGIC, &version))
+    int64_t version = 0;
+    bool is_header = !strncmp(line, MAGIC " ", sizeof MAGIC) && weft_parse_integer(line + sizeof MAGIC, &version);
+    if (!is_header && parser->place == AFTER_END)
+        return weft_fail(WEFT_BAD_FILE, "\"%.40s\" comes after \"end\"", line);
+    if (!is_header)
         return weft_fail(WEFT_BAD_FILE, "expected \"" MAGIC " %d\", found \"%.40s\"", WEFT_TUNING_VERSION, line);
     if (version != WEFT_TUNING_VERSION)
         return weft_fail(WEFT_BAD_FILE, "the format is version %lld, and this release reads version %d",
