@@ -2,6 +2,7 @@
 
 #include "src/runtime/arithmetic.h"
 #include "src/runtime/topology.h"
+#include "src/runtime/tuning.h"
 
 enum { MAX_A_BLOCK_BYTES = 4 << 20, MAX_B_BLOCK_BYTES = 2 << 20 };
 
@@ -22,8 +23,21 @@ static weft_blocks limits_from_caches(const weft_kernel *kernel) {
                          .nc = b_bytes / (steps * kernel->size)};
 }
 
+const char *weft_blocks_tuning_key(weft_kernel_type type) {
+    static const char *const keys[WEFT_KERNEL_TYPES] = {"blocks f32", "blocks f64", "blocks bf16", "blocks i8"};
+    return keys[type];
+}
+
+static weft_blocks tuned_limits(const weft_kernel *kernel) {
+    weft_blocks limits = limits_from_caches(kernel);
+    if (!weft_have_tuning()) return limits;
+    weft_setting settings[] = {{"mc", limits.mc}, {"kc", limits.kc}, {"nc", limits.nc}};
+    weft_tuned(NULL, weft_blocks_tuning_key(kernel->type), settings, 3);
+    return (weft_blocks){settings[0].value, settings[1].value, settings[2].value};
+}
+
 weft_blocks weft_block_limits(const weft_kernel *kernel) {
-    weft_blocks limits = forced_limits.kc ? forced_limits : limits_from_caches(kernel);
+    weft_blocks limits = forced_limits.kc ? forced_limits : tuned_limits(kernel);
     int64_t steps = weft_clamp(limits.kc / kernel->k_interleave, 1, WEFT_MAX_LINE_BYTES / kernel->size);
     int64_t line_bytes = steps * kernel->size;
     return (weft_blocks){.mc = weft_clamp(limits.mc, kernel->mr, MAX_A_BLOCK_BYTES / line_bytes),

@@ -19,7 +19,10 @@ weft_blocks weft_blocks_for(const weft_kernel *kernel, int64_t n, int64_t k);
 /* The limits that weft_blocks_for starts from. */
 weft_blocks weft_block_limits(const weft_kernel *kernel);
 
-/* For tests and the tuner: limits for every kernel, until called with NULL. Any values are safe. */
+/* The key of their entry in a tuning file. Users have stored these keys, so they must not change. */
+const char *weft_blocks_tuning_key(weft_kernel_type type);
+
+/* For tests: limits for every kernel, until called with NULL. Any values are safe. */
 void weft_force_block_limits(const weft_blocks *limits);
 
 #endif
