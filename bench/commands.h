@@ -6,8 +6,13 @@
 
 typedef int command_function(const bench_options *options);
 
+command_function command_summary;
 command_function command_info;
 command_function command_peak;
+command_function command_kernels;
+command_function command_gemm;
+command_function command_conv;
+command_function command_systolic;
 command_function command_net;
 
 #endif

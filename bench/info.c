@@ -1,6 +1,7 @@
 /* weft-bench info */
 #include "bench/commands.h"
 #include "bench/cpu.h"
+#include "bench/kernels.h"
 #include "bench/report.h"
 #include "src/blocking/blocks.h"
 #include "src/runtime/dispatch.h"
@@ -53,13 +54,12 @@ static void report_machine(int threads) {
 }
 
 static void report_blocks(void) {
-    static const bench_type types[WEFT_KERNEL_TYPES] = {TYPE_F32, TYPE_F64, TYPE_BF16, TYPE_I8};
     report_section(SECTION_ROWS, "blocks", "Main kernels, with their register tiles and largest blocks");
     for (int type = 0; type < WEFT_KERNEL_TYPES; type++) {
         const weft_kernel *kernel = weft_main_kernel((weft_kernel_type)type);
         if (!kernel) continue;
         weft_blocks blocks = weft_block_limits(kernel);
-        report_text("type", 4, type_names[types[type]]);
+        report_text("type", 4, type_names[type_of_kernel(kernel->type)]);
         report_text("kernel", 28, kernel->name);
         report_integer("MR", kernel->mr);
         report_integer("NR", kernel->nr);

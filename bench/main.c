@@ -27,10 +27,31 @@ typedef struct command {
 } command;
 
 static const command commands[] = {
+    {"summary", "", "a little of each, and the ladder from the plain loop to all threads; the default", "",
+     command_summary, NULL, F32, TYPE_F32},
     {"info", "", "the CPU, caches, kernels, block sizes and threads, or the OpenCL devices", "", command_info, NULL,
      F32, TYPE_F32},
     {"peak", "", "the measured peak of each instruction set, and memory bandwidth", "", command_peak, NULL,
      F32 | F64 | F16 | BF16 | I8, EVERY_TYPE},
+    {"kernels", "[MxNxK]...", "each tile kernel alone, on packed operands in L1", "", command_kernels, NULL,
+     F32 | F64 | BF16 | I8, EVERY_TYPE},
+    {"gemm", "[MxNxK]...", "matrix products and the other BLAS routines",
+     "\nShapes are row-major, C (M x N) = A (M x K) B (K x N). Without any it runs a sweep from 4 to 2048.\n"
+     "  512           the same as 512x512x512\n"
+     "  1..300        every square size in that range; 64..1024+64 goes in steps\n"
+     "  64x96x128:NT  B is transposed; also :TN and :TT\n"
+     "  300:NN-       C -= A B on unaligned blocks of wider matrices, as LAPACK calls it\n"
+     "A line of a shapes file is: name m n k ops\n",
+     command_gemm, NULL, F32 | F64 | BF16 | I8, TYPE_F32},
+    {"conv", "[LAYER]...", "convolution layers, with the algorithms side by side",
+     "\nLayers have a bias and ReLU. Without any it runs layers of VGG, ResNet, MobileNet and others.\n"
+     "  1x64x56x56:128x3x3     batch x channels x height x width, then output channels x kernel height x width\n"
+     "  ...:s2:p1:d1:g64       stride (default 1), padding (0), dilation (1), groups (1)\n"
+     "A line of a shapes file is: name batch in_c h w out_c kh kw stride pad dilation groups\n",
+     command_conv, NULL, F32, TYPE_F32},
+    {"systolic", "MxNxK...", "a dense layer on a simulated systolic array, beside its time on this CPU",
+     "\nThe layer is Y (M x N) = A (M x K) W (K x N) + bias. Its type is i8, or with --type f32 as on an FPGA.\n",
+     command_systolic, NULL, F32 | I8, TYPE_I8},
     {"net", "NAME", "a whole network layer by layer: vgg16, resnet18 or mobilenet",
      "Weights are seeded, and every layer's output is checked. On the CPU the layout is NHWC unless given.\n",
      command_net, NULL, F32, TYPE_F32},

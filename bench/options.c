@@ -24,11 +24,11 @@ typedef struct option {
 
 static const char *const devices[] = {"cpu", "opencl", NULL};
 static const char *const formats[] = {"table", "csv", "json", NULL};
-static const char *const routines[] = {"gemm", "symm", "syrk", "syr2k", "trmm", "trsm", "gemv", "batch", NULL};
+const char *const routine_names[] = {"gemm", "symm", "syrk", "syr2k", "trmm", "trsm", "gemv", "batch", NULL};
 static const char *const sides[] = {"left", "right", NULL};
 static const char *const triangles[] = {"lower", "upper", NULL};
-static const char *const layouts[] = {"nchw", "nhwc", NULL};
-static const char *const algorithms[] = {"auto", "im2col", "direct", "winograd", NULL};
+const char *const layout_names[] = {"nchw", "nhwc", NULL};
+const char *const algorithm_names[] = {"auto", "im2col", "direct", "winograd", NULL};
 
 #define FIELD(name) .field = offsetof(bench_options, name)
 
@@ -36,23 +36,23 @@ static const option table[] = {
     {"--threads", "N", NULL, "threads for Weft and its peers (default: as the library chooses)", FIELD(threads),
      INTEGER, .low = 1, .high = 1024},
     {"--device", NULL, NULL, "where to run (default cpu)", FIELD(device), CHOICE, .words = devices},
-    {"--type", NULL, NULL, "type of the operands (default f32)", FIELD(type), CHOICE, .words = type_names},
+    {"--type", NULL, NULL, "type of the operands", FIELD(type), CHOICE, .words = type_names},
     {"--format", NULL, NULL, "form of the output (default table)", FIELD(format), CHOICE, .words = formats},
     {"--rounds", "N", NULL, "turns that each contender is timed for (default 7)", FIELD(rounds), INTEGER, .low = 1,
      .high = RACE_MAX_ROUNDS},
     {"--shapes", "FILE", "gemm conv tune", "time the shapes that a file lists", FIELD(shapes), TEXT},
     {"--only", "REGEX", "gemm conv tune", "keep the shapes whose names match", FIELD(only), TEXT},
-    {"--vs", "PATH|naive", "gemm conv", "also time a CBLAS library, oneDNN or the plain loops; may be repeated",
+    {"--vs", "[NAME=]PATH|naive", "gemm conv", "also time a CBLAS library, oneDNN or the plain loops; may be repeated",
      FIELD(vs), TEXTS},
     {"--plot", "FILE.svg", "gemm conv net", "draw the results", FIELD(plot), TEXT},
     {"--batch", "N", "gemm conv net tune", "images, or products for --routine batch", FIELD(batch), INTEGER, .low = 1,
      .high = 1 << 24},
-    {"--routine", NULL, "gemm", "the BLAS routine (default gemm)", FIELD(routine), CHOICE, .words = routines},
+    {"--routine", NULL, "gemm", "the BLAS routine (default gemm)", FIELD(routine), CHOICE, .words = routine_names},
     {"--side", NULL, "gemm", "where the square matrix of symm, trmm and trsm stands (default left)", FIELD(side),
      CHOICE, .words = sides},
     {"--uplo", NULL, "gemm", "the triangle that is stored (default lower)", FIELD(uplo), CHOICE, .words = triangles},
-    {"--layout", NULL, "conv net tune", "layout of the images", FIELD(layout), CHOICE, .words = layouts},
-    {"--algorithm", NULL, "conv", "time this one alone", FIELD(algorithm), CHOICE, .words = algorithms},
+    {"--layout", NULL, "conv net tune", "layout of the images", FIELD(layout), CHOICE, .words = layout_names},
+    {"--algorithm", NULL, "conv", "time this one alone", FIELD(algorithm), CHOICE, .words = algorithm_names},
     {"--array", "ROWSxCOLUMNS", "systolic", "size of the array (default 256x256)", FIELD(array), TEXT},
     {"--clock", "MHZ", "systolic", "its clock (default 700; for f32 250)", FIELD(clock), REAL, .low = 1e-3,
      .high = 1e6},
@@ -64,8 +64,8 @@ static const option table[] = {
      .high = 1000},
     {"--add-dsp", "SLICES", "systolic", "DSP slices in an adder (default 0; for f32 2)", FIELD(add_dsp), INTEGER,
      .high = 1000},
-    {"--bias-steps", "P", "systolic", "pipeline steps of the bias add (default 1)", FIELD(bias_steps), INTEGER,
-     .low = 1, .high = 4096},
+    {"--bias-steps", "P", "systolic", "pipeline steps of the bias add (default: as with an adder a column)",
+     FIELD(bias_steps), INTEGER, .low = 1, .high = 1 << 30},
 };
 
 enum { OPTION_COUNT = sizeof table / sizeof *table };

@@ -40,6 +40,9 @@ typedef struct bench_options {
     int mac_latency, add_latency, mac_dsp, add_dsp, bias_steps;
 } bench_options;
 
+/* The words that --routine, --layout and --algorithm take, then NULL. */
+extern const char *const routine_names[], *const layout_names[], *const algorithm_names[];
+
 /* Fails the program with EXIT_USAGE, naming the word, on an unknown option or a bad value. Reorders argv. */
 bench_options options_parse(int argc, char **argv);
 

@@ -1,6 +1,7 @@
 #include "bench/report.h"
 
 #include "bench/console.h"
+#include "src/runtime/arithmetic.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -14,8 +15,8 @@
 enum { MAX_CELLS = 72, HEADING_SIZE = 80, TEXT_SIZE = 256, NUMBER_WIDTH = 6 };
 
 typedef struct cell {
-    char heading[HEADING_SIZE], text[TEXT_SIZE];
-    int width;
+    char group[HEADING_SIZE], heading[HEADING_SIZE], text[TEXT_SIZE];
+    int wanted_width;
     bool is_text;
 } cell;
 
@@ -26,6 +27,8 @@ static struct {
     int sections, rows; /* printed so far: in all, and of this section */
     cell cells[MAX_CELLS];
     int count;
+    int widths[MAX_CELLS]; /* fixed by the first row */
+    const char *group;
 } report;
 
 void report_open(report_format format) {
@@ -59,10 +62,17 @@ void report_section(section_kind kind, const char *key, const char *title, ...) 
 static void add_cell(const char *heading, int width, const char *text, bool is_text) {
     if (report.count == MAX_CELLS) bench_fail(EXIT_FAILURE, "more than %d columns in %s", MAX_CELLS, report.key);
     cell *next = &report.cells[report.count++];
+    snprintf(next->group, sizeof next->group, "%s", report.group ? report.group : "");
     snprintf(next->heading, sizeof next->heading, "%s", heading);
     snprintf(next->text, sizeof next->text, "%s", text);
     next->is_text = is_text;
-    if (!report.rows) next->width = (int)fmax(width, fmax((double)strlen(heading), (double)strlen(text)));
+    next->wanted_width = (int)weft_max(width, weft_max((int64_t)strlen(heading), (int64_t)strlen(text)));
+}
+
+void report_group(const char *group) { report.group = group; }
+
+void report_hide_in_tables(void) {
+    if (report.format == FORMAT_TABLE) report.count = 0;
 }
 
 void report_text(const char *heading, int width, const char *text) { add_cell(heading, width, text, true); }
@@ -87,24 +97,52 @@ void report_number(const char *heading, int decimals, double value) {
 
 /* ---- Tables ---- */
 
+/* Fixes the widths of the columns, and prints the line of group headings if there are any. */
+static void lay_out_columns(void) {
+    int gap = 0;
+    int span = 0;
+    bool printed = false;
+    for (int i = 0; i < report.count; i++) {
+        const char *group = report.cells[i].group;
+        report.widths[i] = report.cells[i].wanted_width;
+        span += 2 + report.widths[i];
+        if (i + 1 < report.count && strcmp(group, report.cells[i + 1].group) == 0) continue;
+        int spare = span - 2 - (int)strlen(group);
+        if (spare < 0) report.widths[i] -= spare;
+        if (*group) {
+            printf("%*s%s", gap + 2, "", group);
+            for (int dash = 0; dash < spare; dash++) putchar(dash ? '-' : ' ');
+            printed = true;
+        }
+        gap = *group ? 0 : span;
+        span = 0;
+    }
+    if (printed) putchar('\n');
+}
+
 static void print_aligned(bool headings) {
     for (int i = 0; i < report.count; i++) {
         const cell *c = &report.cells[i];
-        int left_aligned = i + 1 < report.count ? -c->width : 0;
-        printf("  %*s", c->is_text ? left_aligned : c->width, headings ? c->heading : c->text);
+        int left_aligned = i + 1 < report.count ? -report.widths[i] : 0;
+        printf("  %*s", c->is_text ? left_aligned : report.widths[i], headings ? c->heading : c->text);
     }
     putchar('\n');
 }
 
 static void print_record(void) {
     int width = 0;
-    for (int i = 0; i < report.count; i++) width = (int)fmax(width, (double)strlen(report.cells[i].heading));
+    for (int i = 0; i < report.count; i++) width = (int)weft_max(width, (int64_t)strlen(report.cells[i].heading));
     for (int i = 0; i < report.count; i++) printf("  %-*s  %s\n", width, report.cells[i].heading, report.cells[i].text);
 }
 
 static void print_digest(void) {
-    for (int i = 0; i < report.count; i++)
-        printf("%s%s %s", i ? ", " : "  ", report.cells[i].heading, report.cells[i].text);
+    for (int i = 0; i < report.count; i++) {
+        const cell *c = &report.cells[i];
+        if (c->is_text)
+            printf("%s  %s: %s", i ? "\n" : "", c->heading, c->text);
+        else
+            printf("%s%s %s", i ? ", " : "  ", c->heading, c->text);
+    }
     putchar('\n');
 }
 
@@ -115,6 +153,7 @@ static void print_table_row(void) {
     } else if (report.kind == SECTION_DIGEST) {
         print_digest();
     } else {
+        if (!report.rows) lay_out_columns();
         if (!report.rows) print_aligned(true);
         print_aligned(false);
     }
@@ -122,7 +161,7 @@ static void print_table_row(void) {
 
 /* ---- CSV and JSON ---- */
 
-static void print_key(const char *heading) {
+static void print_key_part(const char *heading) {
     for (const char *c = heading; *c; c++) {
         if (*c == '%')
             fputs("percent", stdout);
@@ -133,7 +172,14 @@ static void print_key(const char *heading) {
     }
 }
 
-static void print_csv_text(const char *text) {
+static void print_key(const cell *c) {
+    print_key_part(c->group);
+    if (*c->group) putchar('_');
+    print_key_part(c->heading);
+}
+
+static void print_csv_text(const cell *field) {
+    const char *text = field->text;
     const char *quote = strpbrk(text, ",\"\r\n") ? "\"" : "";
     fputs(quote, stdout);
     for (const char *c = text; *c; c++) {
@@ -143,10 +189,10 @@ static void print_csv_text(const char *text) {
     fputs(quote, stdout);
 }
 
-static void print_csv_line(void (*print)(const char *), bool headings) {
+static void print_csv_line(void (*print)(const cell *)) {
     for (int i = 0; i < report.count; i++) {
         if (i) putchar(',');
-        print(headings ? report.cells[i].heading : report.cells[i].text);
+        print(&report.cells[i]);
     }
     putchar('\n');
 }
@@ -154,8 +200,8 @@ static void print_csv_line(void (*print)(const char *), bool headings) {
 static void print_csv_row(void) {
     if (report.kind == SECTION_DIGEST) return;
     if (!report.rows && report.sections) putchar('\n');
-    if (!report.rows) print_csv_line(print_key, true);
-    print_csv_line(print_csv_text, false);
+    if (!report.rows) print_csv_line(print_key);
+    print_csv_line(print_csv_text);
 }
 
 static void print_json_text(const char *text) {
@@ -175,7 +221,7 @@ static void print_json_row(void) {
     putchar('{');
     for (int i = 0; i < report.count; i++) {
         fputs(i ? ", \"" : "\"", stdout);
-        print_key(report.cells[i].heading);
+        print_key(&report.cells[i]);
         fputs("\": ", stdout);
         if (report.cells[i].is_text)
             print_json_text(report.cells[i].text);
@@ -196,4 +242,5 @@ void report_end_row(void) {
     if (!report.rows) report.sections++;
     report.rows++;
     report.count = 0;
+    report.group = NULL;
 }

@@ -12,7 +12,7 @@ typedef enum report_format { FORMAT_TABLE, FORMAT_CSV, FORMAT_JSON } report_form
 typedef enum section_kind {
     SECTION_ROWS,   /* an array of objects in JSON */
     SECTION_RECORD, /* one row, printed a cell to a line; an object in JSON */
-    SECTION_DIGEST  /* a record of what follows from the rows before it, printed on one line and left out of CSV */
+    SECTION_DIGEST  /* a record of remarks on the rows before it: its numbers share a line, and CSV leaves it out */
 } section_kind;
 
 void report_open(report_format format);
@@ -29,6 +29,12 @@ void report_integer(const char *heading, int64_t value);
 
 /* NaN stands for no figure: "-" in a table, nothing in CSV, null in JSON. decimals is for tables only. */
 void report_number(const char *heading, int decimals, double value);
+
+/* The next cells of this row stand under a common heading, which also starts their keys. NULL ends the group. */
+void report_group(const char *group);
+
+/* Leaves the row's cells so far out of tables, whose titles say the same. */
+void report_hide_in_tables(void);
 
 void report_end_row(void);
 

@@ -38,7 +38,7 @@ void *values_random(bench_type type, double count, uint64_t seed) {
         if (type_size(type) == 1)
             ((uint8_t *)values)[i] = (uint8_t)(bits >> 24);
         else
-            value_set(type, values, i, bits * 0x1p-31 - 1);
+            value_set(type, values, i, (bits * 0x1p-31 - 1) * (type == TYPE_I32 ? 1 << 15 : 1));
     }
     return values;
 }

@@ -23,7 +23,7 @@ void *bench_allocate(double count, size_t size);
 /* The next of a sequence of 32 random bits. Any state is a good seed. */
 uint32_t bench_random(uint64_t *state);
 
-/* As bench_allocate, filled evenly from [-1, 1), or from the whole range of an 8-bit type. */
+/* As bench_allocate, filled evenly from [-1, 1), from the whole range of an 8-bit type, or with 16 bits for i32. */
 void *values_random(bench_type type, double count, uint64_t seed);
 
 double value_get(bench_type type, const void *values, int64_t index);

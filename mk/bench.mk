@@ -14,7 +14,9 @@ $(BUILD)/obj/bench/libbench.a: $(BENCH_SOURCES:%=$(BUILD)/obj/%.o)
 	$(AR) qcs $@ $^
 
 $(BUILD)/weft-bench: $(BUILD)/obj/bench/main.c.o $(BUILD)/obj/bench/libbench.a $(BUILD)/libweft.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(WEFT_LIBS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ -Wl,--whole-archive $^ -Wl,--no-whole-archive $(WEFT_LIBS)
+
+all: $(BUILD)/weft-bench
 
 bench: $(BUILD)/weft-bench
 	$(RUN) $(BUILD)/weft-bench

@@ -1,0 +1,15 @@
+/* A tile kernel alone: its operands are packed beforehand and stay in L1. */
+#ifndef BENCH_KERNELS_H
+#define BENCH_KERNELS_H
+
+#include "bench/race.h"
+#include "bench/shapes.h"
+#include "bench/values.h"
+#include "kernels/kernel.h"
+
+bench_type type_of_kernel(weft_kernel_type type);
+
+/* The kernel that the library would choose for a shape. It sits the race out if the operands exceed L1. */
+contender kernel_contender_for(bench_type type, const gemm_shape *shape);
+
+#endif
