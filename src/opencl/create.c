@@ -80,16 +80,20 @@ static void depthwise_options(const void *context, const weft_cl_tile *tile, cha
                    layer->y.taps, layer->x.taps, layer->x.stride, layer->group_outputs, plan->layout == WEFT_NHWC);
 }
 
+weft_status weft_cl_build_plan(weft_opencl_plan *plan, weft_cl_method method, const char *key) {
+    static weft_cl_more_options *const more[WEFT_CL_METHODS] = {
+        [WEFT_CL_DIRECT] = direct_options, [WEFT_CL_DEPTHWISE] = depthwise_options};
+    return weft_cl_choose(plan->device, method, plan->type, key, more[method], plan, &plan->choice);
+}
+
 /* Turns an outline into a plan. weights is NULL for pooling. */
 static weft_status complete(const weft_opencl_plan *outlined, weft_cl_method method, const char *key,
                             const weft_cl_weights *weights, weft_opencl_plan **plan) {
-    static weft_cl_more_options *const more[WEFT_CL_METHODS] = {
-        [WEFT_CL_DIRECT] = direct_options, [WEFT_CL_DEPTHWISE] = depthwise_options};
     weft_opencl_plan *made = weft_allocate(sizeof *made);
     if (!made) return weft_fail(WEFT_OUT_OF_MEMORY, "%s: no memory for the plan", outlined->tensors.operation);
     *made = *outlined;
     atomic_fetch_add(&made->device->references, 1);
-    weft_status status = weft_cl_choose(made->device, method, made->type, key, more[method], made, &made->choice);
+    weft_status status = weft_cl_build_plan(made, method, key);
     if (status == WEFT_OK && weights) status = weft_cl_pack_weights(made, weights);
     if (status == WEFT_OK)
         *plan = made;

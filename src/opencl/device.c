@@ -109,6 +109,8 @@ static weft_status create_queue(weft_opencl_device *d) {
     d->context = weft_cl.CreateContext(properties, 1, &d->id, NULL, NULL, &code);
     if (code != CL_SUCCESS) return weft_cl_check("clCreateContext", code);
     d->queue = weft_cl.CreateCommandQueue(d->context, d->id, CL_QUEUE_PROFILING_ENABLE, &code);
+    /* Mesa refuses profiling where the kernel's driver has no timestamps. */
+    if (code == CL_INVALID_QUEUE_PROPERTIES) d->queue = weft_cl.CreateCommandQueue(d->context, d->id, 0, &code);
     return weft_cl_check("clCreateCommandQueue", code);
 }
 

@@ -17,6 +17,9 @@ struct weft_opencl_plan {
     cl_mem weights; /* packed, with the bias after them */
 };
 
+/* Fills in plan->choice. */
+weft_status weft_cl_build_plan(weft_opencl_plan *plan, weft_cl_method method, const char *key);
+
 /* The caller's weights: that of output channel o, channel i of its group and tap t is element
  * o * out + i * in + t * tap. */
 typedef struct weft_cl_weights {
