@@ -20,7 +20,7 @@
 #define WEFT_TILE_ROW_BIAS 8    /* add bias[i]; fp32 sums only, like the next two */
 #define WEFT_TILE_CLAMP 16      /* limit to [low, high]; NaN stays NaN */
 #define WEFT_TILE_LEAKY 32      /* multiply negative values by slope */
-#define WEFT_TILE_PREFETCH 64   /* a hint: C, D and the next rows of A are far from the core */
+#define WEFT_TILE_PREFETCH 64   /* a hint: C and D are far from the core */
 
 #define TILE_M 0
 #define TILE_N 8
@@ -45,6 +45,8 @@
 #define TILE_LOW 156
 #define TILE_HIGH 160
 #define TILE_SLOPE 164
+#define TILE_AHEAD 168
+#define TILE_AHEAD_STEP 176
 #define TAP_A 0
 #define TAP_B 8
 #define TAP_SIZE 16
@@ -85,6 +87,11 @@ typedef struct weft_tile {
     const weft_tap *taps; /* NULL for a plain product, which is one tap at offset 0 */
     int64_t tap_count;    /* at least 1 where taps is given */
     weft_output out;
+    /* A hint: memory that a later call will want, to be brought into L2 at ahead_step bytes (at most one vector) for
+     * every step of every tile. It may run past the end of anything. With NULL, the next rows of A are fetched instead.
+     */
+    const void *ahead;
+    ptrdiff_t ahead_step;
 } weft_tile;
 
 #define WEFT_FIELD_AT(field, offset) _Static_assert(offsetof(weft_tile, field) == (offset), #field " moved")
@@ -111,6 +118,8 @@ WEFT_FIELD_AT(out.flags, TILE_FLAGS);
 WEFT_FIELD_AT(out.low, TILE_LOW);
 WEFT_FIELD_AT(out.high, TILE_HIGH);
 WEFT_FIELD_AT(out.slope, TILE_SLOPE);
+WEFT_FIELD_AT(ahead, TILE_AHEAD);
+WEFT_FIELD_AT(ahead_step, TILE_AHEAD_STEP);
 _Static_assert(offsetof(weft_tap, b) == TAP_B && sizeof(weft_tap) == TAP_SIZE, "weft_tap moved");
 #endif
 #endif

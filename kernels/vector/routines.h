@@ -6,8 +6,7 @@
 
 #define WEFT_DECLARE_ROUTINES(isa)                                                                                     \
     weft_packer weft_pack_f32_##isa, weft_pack_f64_##isa;                                                              \
-    extern const struct weft_blas_routines weft_blas_f32_##isa __attribute__((weak)),                                  \
-        weft_blas_f64_##isa __attribute__((weak));                                                                     \
+    extern const struct weft_blas_routines weft_blas_f32_##isa, weft_blas_f64_##isa;                                   \
     extern const struct weft_conv_routines weft_conv_f32_##isa;                                                        \
     extern const struct weft_winograd_routines weft_winograd_f32_##isa;                                                \
     extern const struct weft_depthwise_routines weft_depthwise_f32_##isa;                                              \

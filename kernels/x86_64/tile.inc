@@ -26,7 +26,7 @@
 #define A_PANEL %r12
 #define B_PANEL %r13
 #define COLUMN %r14   /* the tile's first, in bytes */
-#define A_AHEAD %r15  /* from A to the row of the next panel that this tile prefetches */
+#define AHEAD %r15    /* the stream that is being prefetched */
 /* Outside the loop over k: */
 #define OUT %rax
 #define OUT_ROW %rdx
@@ -38,7 +38,9 @@
 #define END_TAP -32(%rsp)
 #define PARTIAL_BYTES -40(%rsp)
 #define AHEAD_ROWS -48(%rsp)
-#define MASK -80(%rsp)
+#define AHEAD_ROW -56(%rsp)
+#define AHEAD_STRIDE -64(%rsp)
+#define MASK -96(%rsp)
 
 #define F32 0
 #define F64 1
@@ -180,8 +182,12 @@
     sub $UNROLL, COUNT
     jb 3f
     .p2align 4
-2:  prefetcht1 (A, A_AHEAD)
+2:
     .irp turn, 0, 1, 2, 3
+        .if (\turn & (AHEAD_EVERY - 1)) == 0
+            prefetcht1 (AHEAD)
+            add AHEAD_STRIDE, AHEAD
+        .endif
         prefetch_b \turn
         step
     .endr
@@ -383,14 +389,25 @@ function \name
 1:  mov %rax, FIRST_TAP
     add %rcx, %rax
     mov %rax, END_TAP
+    mov TILE_AHEAD(ARGS), AHEAD
+    mov A_STEP, %rax
+    test AHEAD, AHEAD
+    cmovnz TILE_AHEAD_STEP(ARGS), %rax
+    imul $AHEAD_EVERY, %rax
+    mov %rax, AHEAD_STRIDE
     xor %eax, %eax
 
 .L\name\()_row_of_tiles:
     mov %rax, ROW
     mov TILE_B(ARGS), B_PANEL
-    mov TILE_A_PANEL(ARGS), A_AHEAD
-    movq $MR, AHEAD_ROWS
     xor COLUMN, COLUMN
+    /* Unless the caller names a stream, each of the first MR tiles prefetches one row of the next panel of A. */
+    cmpq $0, TILE_AHEAD(ARGS)
+    jne .L\name\()_tile
+    mov TILE_A_PANEL(ARGS), AHEAD
+    add A_PANEL, AHEAD
+    mov AHEAD, AHEAD_ROW
+    movq $MR, AHEAD_ROWS
 
 .L\name\()_tile:
     mov TILE_M(ARGS), %rcx
@@ -428,9 +445,13 @@ function \name
     cmp ROW_BYTES, COLUMN
     jae 1f
     add TILE_B_PANEL(ARGS), B_PANEL
+    cmpq $0, TILE_AHEAD(ARGS)
+    jne .L\name\()_tile
+    mov AHEAD_ROW, AHEAD
     decq AHEAD_ROWS
     jle .L\name\()_tile
-    add A_ROW, A_AHEAD
+    add A_ROW, AHEAD
+    mov AHEAD, AHEAD_ROW
     jmp .L\name\()_tile
 1:  add TILE_A_PANEL(ARGS), A_PANEL
     mov ROW, %rax

@@ -6,6 +6,7 @@
 #define VECTOR_BYTES 32
 #define VECTOR_SHIFT 5
 #define CHEAP_MASKS 0
+#define AHEAD_EVERY 2 /* steps */
 #define B0 %ymm14
 #define B1 %ymm13
 #define B2 %ymm12

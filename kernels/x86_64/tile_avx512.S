@@ -7,6 +7,7 @@
 #define VECTOR_BYTES 64
 #define VECTOR_SHIFT 6
 #define CHEAP_MASKS 1
+#define AHEAD_EVERY 1 /* steps */
 #define B0 %zmm29
 #define B1 %zmm28
 #define B2 %zmm27

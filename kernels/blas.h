@@ -1,0 +1,43 @@
+/* What the BLAS routines need beside the tile kernels, in fp32 and fp64. */
+#ifndef WEFT_KERNELS_BLAS_H
+#define WEFT_KERNELS_BLAS_H
+
+#include "kernels/kernel.h"
+
+/* Element (i, j) lies at data + i * row + j * column. */
+typedef struct weft_matrix {
+    char *data;
+    ptrdiff_t row, column;
+} weft_matrix;
+
+static inline weft_matrix weft_transposed(weft_matrix x) { return (weft_matrix){x.data, x.column, x.row}; }
+
+static inline weft_matrix weft_from(weft_matrix x, int64_t i, int64_t j) {
+    return (weft_matrix){x.data + i * x.row + j * x.column, x.row, x.column};
+}
+
+/* C = alpha * A.B + beta * C as dot products, for a C of few rows. A and B are contiguous along k, and C may have any
+ * strides. With beta 0, C is not read. */
+enum { WEFT_MAX_DOT_ROWS = 4 };
+typedef struct weft_dots {
+    int64_t m, n, k;
+    weft_matrix a, b, c;
+    double alpha, beta;
+} weft_dots;
+
+/* A small triangle T, and as many rows of X, contiguous and padded to whole vectors. */
+typedef struct weft_substitution {
+    weft_matrix t, x;
+    int64_t order, columns;
+    bool lower, unit_diagonal;
+} weft_substitution;
+
+typedef struct weft_blas_routines {
+    void (*dots)(const weft_dots *dots);
+    /* Any strides; fast where each side is contiguous one way or the other. */
+    void (*copy)(weft_matrix to, weft_matrix from, int64_t rows, int64_t columns);
+    void (*solve)(const weft_substitution *s);    /* X = inverse(T).X */
+    void (*multiply)(const weft_substitution *s); /* X = T.X */
+} weft_blas_routines;
+
+#endif

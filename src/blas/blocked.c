@@ -1,0 +1,90 @@
+/* What to pack for a product, and what to read where it lies. */
+#include "src/blas/paths.h"
+#include "src/packing/symmetric.h"
+#include "src/runtime/arithmetic.h"
+#include "src/runtime/dispatch.h"
+#include "src/runtime/memory.h"
+
+enum {
+    L1_WAY_BYTES = 4096,
+    SAFE_ALIASED_ROWS = 6, /* leaves two ways of an 8-way L1 to B */
+    STREAMED_ROWS = 24,
+    STREAMED_DEPTH = 32,
+    SMALL_SIDE = 96
+};
+
+/* Whether runs this far apart crowd into a few sets of L1. */
+static bool aliases(ptrdiff_t stride, int sets) { return stride % (L1_WAY_BYTES / sets) == 0; }
+
+static bool a_stays_in_place(const weft_gemm *gemm, const weft_kernel *kernel) {
+    if (gemm->m == 1) return true;
+    bool few_passes = gemm->n <= 2 * kernel->nr;
+    if (kernel->wants_packed_a && !few_passes) return false;
+    if (gemm->a.column == kernel->size) return kernel->mr <= SAFE_ALIASED_ROWS || !aliases(gemm->a.row, 1);
+    /* Transposed, a panel uses a sliver of each cache line, so the lines must stay near. */
+    return gemm->a.column <= 256 || (gemm->m * gemm->k <= SMALL_SIDE * SMALL_SIDE && !aliases(gemm->a.column, 8));
+}
+
+/* With few rows of A, each value of B is used too seldom to be worth packing. B is then read a few whole rows at a
+ * time, which the hardware can prefetch. */
+static bool b_is_streamed(const weft_gemm *gemm, int size) {
+    return gemm->b.column == size && gemm->m <= STREAMED_ROWS && gemm->n * size > 512;
+}
+
+static bool b_stays_in_place(const weft_gemm *gemm, const weft_kernel *kernel) {
+    if (gemm->n == 1) return true;
+    if (gemm->b.column != kernel->size) return false;
+    /* Short rows close together are much like a panel already. */
+    return b_is_streamed(gemm, kernel->size) || gemm->b.row <= kernel->nr * kernel->size ||
+           (gemm->m <= SMALL_SIDE && gemm->b.row <= 512 && !aliases(gemm->b.row, 8));
+}
+
+static weft_source source_of(const weft_kernel *kernel, weft_side side, weft_matrix lines, bool in_place) {
+    if (in_place) return weft_in_place_source(kernel, side, lines.data, lines.row, lines.column);
+    return weft_strided_source(kernel, side, lines.data, lines.row, lines.column);
+}
+
+void weft_prepare_blocked(weft_blocked *blocked, const weft_gemm *gemm) {
+    /* Rather than pack an A whose rows alias, for few uses, take a kernel that reads fewer of them at once. */
+    int max_rows = aliases(gemm->a.row, 1) && gemm->n <= 1024 ? SAFE_ALIASED_ROWS : INT32_MAX;
+    const weft_kernel *kernel = weft_choose_kernel(gemm->type, gemm->m, gemm->n, max_rows);
+    bool as_stored = gemm->type <= WEFT_KERNEL_F64;
+    weft_matrix a = gemm->a, b = gemm->b;
+    blocked->a = gemm->symmetric_a ? weft_symmetric_source(kernel, WEFT_SIDE_A, a.data, a.row, a.column)
+                                   : source_of(kernel, WEFT_SIDE_A, a, as_stored && a_stays_in_place(gemm, kernel));
+    blocked->b = gemm->symmetric_b
+                     ? weft_symmetric_source(kernel, WEFT_SIDE_B, b.data, b.row, b.column)
+                     : source_of(kernel, WEFT_SIDE_B, weft_transposed(b), as_stored && b_stays_in_place(gemm, kernel));
+
+    weft_blocks blocks = {weft_round_up(gemm->m, kernel->mr), weft_round_up(gemm->k, kernel->k_interleave),
+                          weft_round_up(gemm->n, kernel->nr)};
+    /* A small product is one block, whatever the caches, and so runs no discovery. */
+    if (weft_max(weft_max(gemm->m, gemm->n), gemm->k) > SMALL_SIDE) blocks = weft_blocks_for(kernel, gemm->n, gemm->k);
+    if (!blocked->b.copies && b_is_streamed(gemm, kernel->size)) {
+        blocks.kc = weft_min(blocks.kc, STREAMED_DEPTH);
+        blocks.nc = weft_round_up(weft_max(blocks.nc, 4096 / kernel->size), kernel->nr);
+    }
+    blocked->product = (weft_product){.kernel = kernel,
+                                      .m = gemm->m,
+                                      .n = gemm->n,
+                                      .k = gemm->k,
+                                      .a = &blocked->a,
+                                      .b = &blocked->b,
+                                      .out = weft_scaled_output(gemm->type, gemm->c, gemm->alpha, gemm->beta),
+                                      .blocks = blocks,
+                                      .triangle = gemm->triangle};
+}
+
+void weft_shrink_blocks(weft_product *product) {
+    product->blocks.mc = product->kernel->mr;
+    product->blocks.nc = product->kernel->nr;
+}
+
+void weft_run_in_reserve(weft_job job) {
+    weft_resources reserve = {
+        .max_threads = 1, .workspace = weft_reserve_acquire(), .workspace_size = WEFT_RESERVE_BYTES};
+    job.threads = 1;
+    job.resources = &reserve;
+    weft_run_job(&job);
+    weft_reserve_release();
+}

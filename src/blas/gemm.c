@@ -1,0 +1,116 @@
+/* Picks the path for a product, and runs the simplest ones. */
+#include "src/blas/paths.h"
+#include "src/blocking/triangle.h"
+#include "src/runtime/arithmetic.h"
+#include "src/runtime/dispatch.h"
+#include "src/runtime/memory.h"
+
+enum {
+    SMALL_WORK = 3 << 19, /* multiply-adds times bytes; some microseconds, too few to share */
+    SMALL_DEPTH = 512,
+    SMALL_PANEL_BYTES = 24 << 10,
+    DOT_DEPTH = 32,
+    DEEP_DEPTH = 4096
+};
+
+static void scale_c(const weft_gemm *gemm) {
+    if (gemm->beta == 1) return;
+    const weft_kernel *kernel = weft_main_kernel(gemm->type);
+    weft_view unread = {.data = gemm->c.data};
+    weft_tile tile = weft_tile_of(unread, unread, gemm->m, gemm->n, 0);
+    tile.out = weft_scaled_output(gemm->type, gemm->c, 1, gemm->beta);
+    if (gemm->triangle)
+        weft_run_in_triangle(kernel, &tile, gemm->triangle, 0);
+    else
+        weft_kernel_run(kernel, &tile);
+}
+
+static bool is_small(const weft_gemm *gemm, int size) {
+    if (gemm->k > SMALL_DEPTH || (gemm->m | gemm->n) >> 16) return false;
+    /* The terms added stand for idle lanes and for the cost of starting a tile. */
+    return (gemm->m + 2) * (gemm->n + 4) * (gemm->k + 8) * size <= SMALL_WORK;
+}
+
+/* B is transposed on the stack, as many panels at a time as fit. */
+static void run_small_packed(const weft_gemm *gemm, const weft_kernel *kernel, weft_tile *tile) {
+    _Alignas(64) char panels[SMALL_PANEL_BYTES];
+    tile->b = panels;
+    tile->b_step = (ptrdiff_t)kernel->nr * kernel->size;
+    tile->b_panel = gemm->k * tile->b_step;
+    weft_pack pack = {gemm->b.data, gemm->b.column, gemm->b.row, gemm->n, gemm->k, panels, kernel->nr, tile->b_panel};
+    int64_t columns = gemm->n;
+    if ((gemm->n + kernel->nr) * gemm->k * kernel->size > SMALL_PANEL_BYTES)
+        columns = SMALL_PANEL_BYTES / tile->b_panel * kernel->nr;
+    for (int64_t j = 0; j < gemm->n; j += columns) {
+        pack.from = gemm->b.data + j * gemm->b.column;
+        pack.lines = tile->n = weft_min(columns, gemm->n - j);
+        tile->out.c = tile->out.d = gemm->c.data + j * kernel->size;
+        kernel->pack_b(&pack);
+        weft_kernel_run(kernel, tile);
+    }
+}
+
+/* One pass of the kernel, with no allocation, no discovery and no thread. */
+static inline __attribute__((always_inline)) void run_small(const weft_gemm *gemm, int size) {
+    const weft_kernel *kernel = weft_kernel_for(gemm->type, gemm->m, gemm->n);
+    weft_tile tile = weft_tile_of(weft_view_of(gemm->a, kernel->mr), weft_view_of(weft_transposed(gemm->b), kernel->nr),
+                                  gemm->m, gemm->n, gemm->k);
+    tile.out = weft_scaled_output(gemm->type, gemm->c, gemm->alpha, gemm->beta);
+    if (gemm->b.column == size || gemm->n == 1)
+        weft_kernel_run(kernel, &tile);
+    else
+        run_small_packed(gemm, kernel, &tile);
+}
+
+static void run_blocked(const weft_gemm *gemm) {
+    weft_blocked blocked;
+    weft_prepare_blocked(&blocked, gemm);
+    if (weft_product_run(&blocked.product, NULL)) return;
+    weft_shrink_blocks(&blocked.product);
+    weft_product_run_part(&blocked.product, (weft_span){0, gemm->m}, (weft_span){0, gemm->n}, weft_reserve_acquire());
+    weft_reserve_release();
+}
+
+/* Whether C' = B'.A' is faster, although C then goes through a transposed copy. */
+static bool swapping_pays(const weft_gemm *gemm, int size) {
+    int64_t lanes = weft_active_isa()->vector_bytes / size;
+    /* A narrow C leaves lanes idle, while a transposed A could fill them as it lies. */
+    if (gemm->a.row == size && gemm->m >= 4 * lanes && 2 * gemm->n <= lanes && gemm->k >= 8) return true;
+    if (gemm->b.column == size || gemm->m > WEFT_MAX_SWAPPED_SIDE) return false;
+    /* Otherwise it saves transposing B. Costs are in transposed values. */
+    double m = (double)gemm->m, n = (double)gemm->n, k = (double)gemm->k;
+    double idle_lanes = (double)(weft_round_up(gemm->m, lanes) - gemm->m);
+    return m * k + 3 * m * n + idle_lanes * n * k / (double)lanes < 0.9 * n * k;
+}
+
+static void run_general(const weft_gemm *gemm, int size) {
+    if (gemm->k >= DOT_DEPTH && gemm->m <= WEFT_MAX_DOT_ROWS && gemm->b.row == size && gemm->m <= gemm->n) {
+        weft_run_dots(gemm);
+    } else if (gemm->k >= DOT_DEPTH && gemm->n <= WEFT_MAX_DOT_ROWS && gemm->a.column == size) {
+        weft_gemm flipped = weft_gemm_transposed(*gemm);
+        weft_run_dots(&flipped);
+    } else if (is_small(gemm, size) &&
+               (gemm->b.column == size ||
+                gemm->k * weft_kernel_for(gemm->type, gemm->m, gemm->n)->nr * size <= SMALL_PANEL_BYTES)) {
+        run_small(gemm, size);
+    } else if (gemm->k >= DEEP_DEPTH && gemm->m * gemm->n <= WEFT_MAX_DEEP_BYTES / size) {
+        weft_run_deep(gemm);
+    } else if (swapping_pays(gemm, size)) {
+        weft_gemm flipped = weft_gemm_transposed(*gemm);
+        weft_run_swapped(&flipped);
+    } else {
+        run_blocked(gemm);
+    }
+}
+
+void weft_gemm_run(const weft_gemm *gemm) {
+    int size = weft_sum_size(gemm->type);
+    if (gemm->alpha == 0 || gemm->k == 0)
+        scale_c(gemm);
+    else if (gemm->triangle || gemm->symmetric_a || gemm->symmetric_b || gemm->type > WEFT_KERNEL_F64)
+        run_blocked(gemm);
+    else if ((gemm->m | gemm->n | gemm->k) < DOT_DEPTH)
+        run_small(gemm, size);
+    else
+        run_general(gemm, size);
+}

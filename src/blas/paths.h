@@ -1,0 +1,57 @@
+/* The ways to compute a product. Which one runs depends on the shape and the transposes alone, because they sum in
+ * different orders. */
+#ifndef WEFT_PATHS_H
+#define WEFT_PATHS_H
+
+#include "src/blas/gemm.h"
+
+/* Dot products, where m is at most WEFT_MAX_DOT_ROWS and B is contiguous along k. C may have any strides. */
+void weft_run_dots(const weft_gemm *gemm);
+
+/* Through a copy of C, for a C whose columns are contiguous, or whose one row has any stride. The shorter side of
+ * C is at most WEFT_MAX_SWAPPED_SIDE. */
+enum { WEFT_MAX_SWAPPED_SIDE = 256 };
+void weft_run_swapped(const weft_gemm *gemm);
+
+/* A long k in parts, which threads can share, for a C of at most WEFT_MAX_DEEP_BYTES. */
+enum { WEFT_MAX_DEEP_BYTES = 32 << 10 };
+void weft_run_deep(const weft_gemm *gemm);
+
+/* A product made ready for the driver. It points into itself. */
+typedef struct weft_blocked {
+    weft_product product;
+    weft_source a, b;
+} weft_blocked;
+
+/* Chooses the kernel and the blocks, and which operands to pack. */
+void weft_prepare_blocked(weft_blocked *blocked, const weft_gemm *gemm);
+
+/* Shrinks the blocks to one panel each, which keeps the bits and needs at most WEFT_LEAST_SCRATCH bytes. */
+enum { WEFT_LEAST_SCRATCH = 352 << 10 };
+void weft_shrink_blocks(weft_product *product);
+
+/* Runs the job in the static reserve, which must hold its scratch. */
+void weft_run_in_reserve(weft_job job);
+
+static inline weft_scalar weft_scalar_of(weft_kernel_type type, double value) {
+    if (type == WEFT_KERNEL_F64) return (weft_scalar){.f64 = value};
+    return (weft_scalar){.f32 = (float)value};
+}
+
+/* C = alpha * sums + beta * C. */
+static inline weft_output weft_scaled_output(weft_kernel_type type, weft_matrix c, double alpha, double beta) {
+    return (weft_output){.d = c.data,
+                         .d_row = c.row,
+                         .c = c.data,
+                         .c_row = c.row,
+                         .alpha = weft_scalar_of(type, alpha),
+                         .beta = weft_scalar_of(type, beta),
+                         .flags = (alpha != 1 ? WEFT_TILE_SCALE : 0) | (beta != 0 ? WEFT_TILE_ADD : 0)};
+}
+
+/* A kernel's view of a matrix where it lies, by rows. */
+static inline weft_view weft_view_of(weft_matrix lines, int panel_width) {
+    return (weft_view){lines.data, lines.row, lines.column, lines.row * panel_width};
+}
+
+#endif
