@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-enum { VALUE = sizeof(float) };
+enum { VALUE = sizeof(float), MAX_STEPS = 64 };
 
 VEC_INLINE int64_t lesser(int64_t a, int64_t b) { return a < b ? a : b; }
 VEC_INLINE int64_t within(int64_t x, int64_t low, int64_t high) { return x < low ? low : lesser(x, high); }
@@ -48,8 +48,9 @@ VEC_INLINE void gather_square(const char *from, weft_strides f, int64_t planes, 
                               ptrdiff_t pitch) {
     vec v[VEC_LANES];
     VEC_UNROLL
-    for (int c = 0; c < VEC_LANES; c++)
-        v[c] = c < planes ? load_stepped(from + c * f.channel, f.column, columns) : vec_zero();
+    for (int c = 0; c < VEC_LANES; c++, from += f.channel) {
+        v[c] = c < planes ? load_stepped(from, f.column, columns) : vec_zero();
+    }
     vec_transpose(v);
     VEC_UNROLL
     for (int x = 0; x < VEC_LANES; x++)
@@ -58,8 +59,10 @@ VEC_INLINE void gather_square(const char *from, weft_strides f, int64_t planes, 
 
 /* The last channels go first, since a partial vector of them spills into the next pixel's first ones. */
 VEC_INLINE void gather_planes(const char *from, weft_strides f, weft_box box, char *to, weft_strides t) {
-    for (int64_t c = (box.channels - 1) / VEC_LANES * VEC_LANES; c >= 0; c -= VEC_LANES)
+    int64_t whole = box.channels / VEC_LANES;
+    for (int64_t i = box.channels % VEC_LANES ? -1 : 0; i < whole; i++)
         for (int64_t y = 0; y < box.rows; y++) {
+            int64_t c = (i < 0 ? whole : i) * VEC_LANES;
             const char *source = from + c * f.channel + y * f.row;
             char *target = to + y * t.row + c * VALUE;
             int64_t x = 0;
@@ -176,6 +179,24 @@ VEC_INLINE vec_mask lanes_between(int64_t first, int64_t end) {
     return (lane >= (int32_t)first) & (lane < (int32_t)end);
 }
 
+/* Some steps along the depth, from this tap and channel. */
+typedef struct steps {
+    int64_t count, ky, kx, channel;
+    ptrdiff_t bytes;              /* from one to the next in a panel */
+    ptrdiff_t offsets[MAX_STEPS]; /* of each one's value from its patch's first */
+} steps;
+
+static void list_steps(const weft_patches *p, int64_t k, steps *s) {
+    int64_t tap = k / p->channels;
+    int64_t ky = s->ky = tap / p->x.kernel, kx = s->kx = tap % p->x.kernel, channel = s->channel = k % p->channels;
+    for (int64_t i = 0; i < s->count; channel = 0) {
+        ptrdiff_t at = ky * p->y.dilation * p->strides.row + kx * p->x.dilation * VALUE;
+        for (; channel < p->channels && i < s->count; channel++) s->offsets[i++] = at + channel * p->strides.channel;
+        kx = kx + 1 < p->x.kernel ? kx + 1 : 0;
+        ky += kx == 0;
+    }
+}
+
 /* A piece of a row of the output, which fills lanes [first, end) of one vector at every step of a panel. */
 typedef struct piece {
     int64_t iy, ix; /* of the first tap, for lane 0 */
@@ -184,44 +205,55 @@ typedef struct piece {
 
 /* Whole vectors are loaded wherever they lie inside the image's planes, and then masked. A piece that does not start
  * at lane 0 is merged with what the one before it stored. */
-VEC_INLINE void patch_piece(const weft_patches *p, int64_t stride, piece s, int64_t ky, int64_t kx, int64_t channel,
-                            char *to, ptrdiff_t step) {
+VEC_INLINE void patch_edge_piece(const weft_patches *p, int64_t stride, const steps *k, piece s, char *to) {
     ptrdiff_t last_safe = stride <= 2 ? p->channels * p->strides.channel - stride * (ptrdiff_t)sizeof(vec) : -1;
-    for (int64_t left = p->depth; left > 0; channel = 0) {
+    ptrdiff_t corner = s.iy * p->strides.row + s.ix * VALUE, step = k->bytes;
+    int64_t ky = k->ky, kx = k->kx, count = k->count;
+    for (int64_t i = 0, tap_end = p->channels - k->channel; i < count; tap_end += p->channels) {
         int64_t iy = s.iy + ky * p->y.dilation, ix = s.ix + kx * p->x.dilation;
         int64_t first = s.first, end = s.end;
         if (ix + first * stride < 0) first = lesser((stride - 1 - ix) / stride, end);
         if (ix + (end - 1) * stride >= p->x.in) end = within((p->x.in - ix + stride - 1) / stride, 0, end);
         if (iy < 0 || iy >= p->y.in) end = 0;
         vec_mask inside = lanes_between(first, end);
-        ptrdiff_t at = channel * p->strides.channel + iy * p->strides.row + ix * VALUE;
-        int64_t count = lesser(left, p->channels - channel);
-        for (left -= count; count > 0; count--, at += p->strides.channel, to += step) {
+        for (int64_t stop = lesser(tap_end, count); i < stop; i++, to += step) {
+            ptrdiff_t at = corner + k->offsets[i];
             vec v = at >= 0 && at <= last_safe ? load_stepped(p->image + at, stride * VALUE, VEC_LANES + 1)
                                                : load_one_by_one(p->image, at, stride * VALUE, first, end);
             vec_store((real *)to, vec_select(inside, v, s.first ? vec_load((real *)to) : vec_zero()));
         }
-        if (++kx == p->x.kernel) {
-            kx = 0;
-            ky++;
-        }
+        kx = kx + 1 < p->x.kernel ? kx + 1 : 0;
+        ky += kx == 0;
     }
 }
 
-static void patch_panels(const weft_patches *patches, char *to, int width) {
+VEC_INLINE void patch_piece(const weft_patches *p, int64_t stride, const steps *k, piece s, char *to) {
+    bool interior = stride <= 2 && s.first == 0 && s.iy >= 0 && s.ix >= 0 &&
+                    s.iy + (p->y.kernel - 1) * p->y.dilation < p->y.in &&
+                    s.ix + (p->x.kernel - 1) * p->x.dilation + VEC_LANES * stride <= p->x.in;
+    if (!interior) {
+        patch_edge_piece(p, stride, k, s, to);
+        return;
+    }
+    const char *corner = p->image + s.iy * p->strides.row + s.ix * VALUE;
+    ptrdiff_t step = k->bytes;
+    for (const ptrdiff_t *offset = k->offsets, *end = offset + k->count; offset < end; offset++, to += step)
+        vec_store((real *)to, load_stepped(corner + *offset, stride * VALUE, VEC_LANES + 1));
+}
+
+static void patch_steps(const weft_patches *patches, const steps *k, char *to, int width) {
     weft_patches p = *patches;
-    int64_t tap = p.k / p.channels, channel = p.k % p.channels, ky = tap / p.x.kernel, kx = tap % p.x.kernel;
     int64_t oy = p.line / p.x.out, ox = p.line % p.x.out;
     for (int64_t line = 0, column = 0; line < p.lines;) {
         int64_t first = line % VEC_LANES, count = lesser(lesser(VEC_LANES - first, p.x.out - ox), p.lines - line);
         piece s = {oy * p.y.stride - p.y.pad, (ox - first) * p.x.stride - p.x.pad, first, first + count};
         char *vector = to + (column - first) * VALUE;
         if (p.x.stride == 1)
-            patch_piece(&p, 1, s, ky, kx, channel, vector, width * VALUE);
+            patch_piece(&p, 1, k, s, vector);
         else if (p.x.stride == 2)
-            patch_piece(&p, 2, s, ky, kx, channel, vector, width * VALUE);
+            patch_piece(&p, 2, k, s, vector);
         else
-            patch_piece(&p, p.x.stride, s, ky, kx, channel, vector, width * VALUE);
+            patch_piece(&p, p.x.stride, k, s, vector);
         line += count;
         ox += count;
         column += count;
@@ -231,8 +263,18 @@ static void patch_panels(const weft_patches *patches, char *to, int width) {
         }
         if (column == width) {
             column = 0;
-            to += p.depth * width * VALUE;
+            to += p.depth * k->bytes;
         }
+    }
+}
+
+static void patch_panels(const weft_patches *patches, char *to, int width) {
+    steps k;
+    k.bytes = width * VALUE;
+    for (int64_t done = 0; done < patches->depth; done += k.count) {
+        k.count = lesser(MAX_STEPS, patches->depth - done);
+        list_steps(patches, patches->k + done, &k);
+        patch_steps(patches, &k, to + done * k.bytes, width);
     }
 }
 

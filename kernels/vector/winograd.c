@@ -16,6 +16,9 @@ enum { MAX_TILE = 4, MAX_WINDOW = 6 };
 VEC_INLINE vec add_scaled(vec sum, float factor, vec v) { return vec_fma(vec_splat(factor), v, sum); }
 VEC_INLINE vec sub_scaled(vec sum, float factor, vec v) { return vec_fma(vec_splat(factor), -v, sum); }
 
+/* For the next tile along the row, which may not exist. */
+VEC_INLINE void prefetch(const void *base, ptrdiff_t offset) { __builtin_prefetch((const char *)base + offset); }
+
 /* ---- Along one axis ---- */
 
 /* The filter as a polynomial, at x and -x. */
@@ -93,6 +96,7 @@ VEC_INLINE void input_vector(int m, bool whole, int64_t lanes, const weft_winogr
         VEC_UNROLL
         for (int j = 0; j < m + 2; j++) {
             bool exists = whole || (row_exists && j >= t->left && j < t->right);
+            if (whole && j >= 2) prefetch(input, at + (j + m) * t->column);
             line[j] = exists ? vec_load_upto((const real *)(input + (at + j * t->column)), lanes) : vec_zero();
         }
         input_line(m, line, half[i]);
@@ -125,6 +129,7 @@ VEC_INLINE void output_vector(int m, int64_t lanes, const weft_winograd_tile *t,
         for (int j = 0; j < m; j++) {
             if (j >= t->right) break;
             ptrdiff_t at = row + j * t->column;
+            prefetch(out->d, at + m * t->column);
             vec v = result[j];
             if (out->flags & WEFT_TILE_ADD) v += vec_load_upto((const real *)((const char *)out->c + at), lanes);
             vec_store_upto((real *)((char *)out->d + at), vec_activate(v + bias, out), lanes);

@@ -2,16 +2,19 @@
 
 #include "src/nn/conv_geometry.h"
 #include "src/runtime/arithmetic.h"
+#include "src/runtime/dispatch.h"
 #include "src/runtime/topology.h"
 
 #include <math.h>
 
-/* Each step takes as long as its multiply-adds or its loads, at two a cycle, and no less than one's latency. */
+/* Each step takes as long as its multiply-adds or its loads, at two a cycle, and no less than one's latency. B comes
+ * from further away than A, which favours tall tiles. */
 static double register_tile(int64_t rows, int64_t vectors, int64_t k) {
     enum { LATENCY = 4, OVERHEAD = 8 };
     if (rows == 0 || vectors == 0) return 0;
     double sums = (double)(rows * vectors);
-    return (double)k * fmax(fmax(sums, (double)(rows + vectors)) / 2, LATENCY + 0.3) + sums + OVERHEAD;
+    double step = fmax(fmax(sums, (double)(rows + vectors)) / 2, LATENCY + 0.3);
+    return (double)k * (step + 0.12 * (double)vectors + 0.01 * (double)rows) + sums + OVERHEAD;
 }
 
 static double row_of_tiles(const weft_kernel *kernel, int64_t rows, int64_t n, int64_t k) {
@@ -28,6 +31,24 @@ double weft_cost_of_tiles(const weft_kernel *kernel, int64_t m, int64_t n, int64
     for (int64_t left = m - whole * kernel->mr; left > 0; left -= weft_conv_tile_rows(left, kernel->mr))
         cycles += row_of_tiles(kernel, weft_conv_tile_rows(left, kernel->mr), n, k);
     return CALL + cycles * (kernel->wants_packed_a && !packed_a ? 1.25 : 1);
+}
+
+const weft_kernel *weft_conv_kernel_for(int64_t m, int64_t n, ptrdiff_t a_row) {
+    enum { TYPICAL_DEPTH = 256, ROWS_IN_A_SET = 6 };
+    const weft_kernel *first = weft_main_kernel(WEFT_KERNEL_F32), *best = first;
+    double least = INFINITY;
+    for (const weft_kernel *const *entry = weft_kernels; *entry; entry++) {
+        const weft_kernel *kernel = *entry;
+        if (kernel->type != first->type || kernel->isa != first->isa || kernel->features != first->features) continue;
+        double cycles = weft_cost_of_tiles(kernel, m, n, TYPICAL_DEPTH, true);
+        /* Rows that are whole pages apart share a cache set. */
+        if (a_row % 4096 == 0 && kernel->mr > ROWS_IN_A_SET) cycles *= 2;
+        if (cycles < least) {
+            least = cycles;
+            best = kernel;
+        }
+    }
+    return best;
 }
 
 double weft_cost_of_streaming(double bytes, double passes) {

@@ -7,6 +7,9 @@
 /* An m x n x k product on operands that are close at hand, with its last rows shared evenly. */
 double weft_cost_of_tiles(const weft_kernel *kernel, int64_t m, int64_t n, int64_t k, bool packed_a);
 
+/* The active instruction set's fp32 kernel for which that is least. Its rows of A lie a_row bytes apart. */
+const weft_kernel *weft_conv_kernel_for(int64_t m, int64_t n, ptrdiff_t a_row);
+
 /* What it adds to read, `passes` times over, data of this size that the call has not just written. */
 double weft_cost_of_streaming(double bytes, double passes);
 

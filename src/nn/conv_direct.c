@@ -6,8 +6,8 @@
 #include "src/blocking/split.h"
 #include "src/nn/conv_cost.h"
 #include "src/nn/conv_geometry.h"
+#include "src/nn/lookahead.h"
 #include "src/runtime/arithmetic.h"
-#include "src/runtime/dispatch.h"
 #include "src/runtime/memory.h"
 #include "src/runtime/topology.h"
 
@@ -22,6 +22,7 @@ typedef struct direct {
     int64_t groups, group_in, group_out, panels;
     weft_box slice;
     bool sliced;
+    bool one_pass;            /* all the weights stay in L2 */
     int64_t block_h, block_w; /* output pixels of a task, at most */
     int64_t nc;               /* output channels whose slice of weights stays in L2 */
     int64_t part;             /* output channels of a task, at most */
@@ -41,7 +42,9 @@ typedef struct halo {
 static int64_t common_divisor(int64_t a, int64_t b) { return b ? common_divisor(b, a % b) : a; }
 
 static halo halo_of(weft_conv_axis a, int64_t out, int64_t outs, int64_t tap, int64_t taps) {
-    int64_t start = out * a.stride + tap * a.dilation - a.pad, unit = common_divisor(a.stride, a.dilation);
+    int64_t start = out * a.stride + tap * a.dilation - a.pad;
+    if (outs == 1) return (halo){1, taps, start, 0, a.dilation, 1, 1};
+    int64_t unit = common_divisor(a.stride, a.dilation);
     int64_t shared = ((outs - 1) * a.stride + (taps - 1) * a.dilation) / unit + 1;
     if (shared > taps * outs) return (halo){taps, outs, start, a.dilation, a.stride, 1, outs};
     return (halo){1, shared, start, 0, unit, a.stride / unit, a.dilation / unit};
@@ -108,13 +111,14 @@ static void lay_out(const weft_conv_layer *layer, direct *p) {
                   .groups = layer->desc.groups,
                   .group_in = layer->group_in,
                   .group_out = layer->group_out};
-    p->kernel = weft_kernel_for(WEFT_KERNEL_F32, p->g.x.out, p->group_out);
+    p->kernel = weft_conv_kernel_for(p->g.x.out, p->group_out, VALUE);
     int mr = p->kernel->mr, nr = p->kernel->nr;
     p->panels = weft_ceil_div(p->group_out, nr);
     p->slice = slice_for(p, caches);
     int64_t depth = weft_box_volume(p->slice);
     p->sliced = depth < p->g.y.kernel * p->g.x.kernel * p->group_in;
     p->nc = weft_even_block(p->group_out, weft_min((int64_t)caches->l2 / 2 / VALUE / depth, MAX_PART), nr);
+    p->one_pass = !p->sliced && p->groups == 1 && p->nc >= p->group_out;
     p->part = p->sliced ? weft_even_block(p->group_out, MAX_PART, nr) : p->nc;
     p->block_w = weft_min(weft_even_block(p->g.x.out, MAX_ROW_TILES * mr, mr), p->g.x.out);
     p->block_h = weft_even_block(p->g.y.out, BLOCK_PIXELS / p->block_w, 1);
@@ -178,6 +182,7 @@ typedef struct block {
     char *staged;
     weft_strides strides; /* of staged */
     weft_tap *taps;
+    const float *weights, *next_weights; /* for the channels at hand, and for whatever comes after them */
 } block;
 
 static void place_halo(const direct *p, block *b) {
@@ -245,14 +250,18 @@ static void list_taps(const block *b, range rows, range columns, weft_tile *tile
 }
 
 /* Multiplies the staged block by n channels' weights. out is at the block's first pixel, with rows out_row apart. */
-static void multiply(const direct *p, const block *b, const float *weights, int64_t n, const weft_output *out,
-                     ptrdiff_t out_row) {
+static void multiply(const direct *p, const block *b, int64_t n, const weft_output *out, ptrdiff_t out_row) {
     strip strips[MAX_ROW_TILES];
     int count = cut_row(p, b, strips);
-    weft_tile tile = {.n = n, .a_row = b->along_x.out_step * b->strides.column, .a_step = VALUE, .b = weights};
+    weft_tile tile = {.n = n, .a_row = b->along_x.out_step * b->strides.column, .a_step = VALUE, .b = b->weights};
     tile.a_panel = tile.a_row * p->kernel->mr;
     tile.b_step = p->kernel->nr * VALUE;
     tile.b_panel = weft_box_volume(b->slice.size) * tile.b_step;
+    /* Skipped taps leave fewer steps, so the weights are fetched a little early. */
+    int64_t steps = b->rows * weft_tile_steps(p->kernel, b->columns, n, weft_box_volume(b->slice.size));
+    ptrdiff_t weights_bytes = weft_ceil_div(n, p->kernel->nr) * tile.b_panel;
+    weft_lookahead ahead = {0};
+    if (!p->one_pass) ahead = weft_look_ahead(p->kernel, b->next_weights, weights_bytes, steps - steps / 4);
     for (int64_t y = 0; y < b->rows; y++) {
         range rows = useful_taps(p->g.y, b->y + y, 1, b->slice.y, b->slice.size.rows);
         for (const strip *s = strips; s < strips + count; s++) {
@@ -260,7 +269,7 @@ static void multiply(const direct *p, const block *b, const float *weights, int6
             tile.m = s->columns;
             tile.a = b->staged + y * b->along_y.out_step * b->strides.row + s->x * tile.a_row;
             tile.out = weft_conv_output_at(out, y * out_row + s->x * out->d_row, 0);
-            weft_kernel_run(p->kernel, &tile);
+            weft_run_looking_ahead(p->kernel, &tile, &ahead);
         }
     }
 }
@@ -275,8 +284,8 @@ typedef struct direct_job {
 
 /* Adds a slice to n channels. `final` is the output at the block's first pixel and the first of these channels. NHWC
  * sums grow there, NCHW ones in `sums`. */
-static void add_slice(const direct *p, const block *b, const float *weights, int64_t n, const weft_output *final,
-                      char *sums, ptrdiff_t sums_pitch) {
+static void add_slice(const direct *p, const block *b, int64_t n, const weft_output *final, char *sums,
+                      ptrdiff_t sums_pitch) {
     const weft_conv_slice *s = &b->slice;
     bool first = s->y == 0 && s->x == 0 && s->channel == 0;
     bool last = s->y + s->size.rows == p->g.y.kernel && s->x + s->size.columns == p->g.x.kernel &&
@@ -288,12 +297,12 @@ static void add_slice(const direct *p, const block *b, const float *weights, int
     if (!first) out.c = out.d;
     if (!first || (!p->g.planar && final->flags & WEFT_TILE_ADD)) out.flags |= WEFT_TILE_ADD;
     if (!p->g.planar) {
-        out.flags |= WEFT_TILE_PREFETCH;
-        multiply(p, b, weights, n, &out, p->g.out.row);
+        if (!p->one_pass) out.flags |= WEFT_TILE_PREFETCH;
+        multiply(p, b, n, &out, p->g.out.row);
         return;
     }
     weft_strides strides = {b->columns * sums_pitch, sums_pitch, VALUE};
-    multiply(p, b, weights, weft_round_up(n, p->kernel->isa->vector_bytes / VALUE), &out, strides.row);
+    multiply(p, b, weft_round_up(n, p->kernel->isa->vector_bytes / VALUE), &out, strides.row);
     if (last) p->kernel->isa->conv->scatter(sums, strides, (weft_box){b->rows, b->columns, n}, final, p->g.out.row);
 }
 
@@ -323,8 +332,11 @@ static void run_task(const void *context, int64_t task, weft_worker *worker) {
             int64_t channel = group * p->group_out + first + done;
             weft_output out = weft_conv_output_at(&job->call->out, corner + channel * p->g.out.channel, channel);
             out.d_row = p->g.out.channel;
-            add_slice(p, &b, weights + (first + done) * depth, weft_min(nc, count - done), &out,
-                      scratch + p->sums_at + done * VALUE, weft_conv_pitch(weft_round_up(count, nr), 1));
+            b.weights = weights + (first + done) * depth;
+            b.next_weights = b.weights + weft_round_up(weft_min(nc, count - done), nr) * depth;
+            if (p->sliced && done + nc >= count) b.next_weights = weights + (p->panels * nr + first) * depth;
+            add_slice(p, &b, weft_min(nc, count - done), &out, scratch + p->sums_at + done * VALUE,
+                      weft_conv_pitch(weft_round_up(count, nr), 1));
         }
         weights += p->panels * nr * depth;
     }

@@ -5,7 +5,6 @@
 #include "src/nn/conv_geometry.h"
 #include "src/packing/im2col.h"
 #include "src/runtime/arithmetic.h"
-#include "src/runtime/dispatch.h"
 #include "src/runtime/memory.h"
 
 #include <math.h>
@@ -75,7 +74,7 @@ static double cycles_for(const im2col *p, int64_t batch) {
 }
 
 static void lay_out(const weft_conv_layer *layer, im2col *p) {
-    enum { NEAR_ROWS = 96, SHARING_ROWS = 576, FEW_ROWS = 6 };
+    enum { NEAR_ROWS = 96, SHARING_ROWS = 576 };
     const weft_conv2d_desc *d = &layer->desc;
     *p = (im2col){.g = weft_conv_geometry_of(layer),
                   .groups = d->groups,
@@ -85,13 +84,11 @@ static void lay_out(const weft_conv_layer *layer, im2col *p) {
                   .depth = d->kernel_h * d->kernel_w * layer->group_in};
     if (p->g.planar) {
         p->weights_side = WEFT_SIDE_A;
-        p->kernel = weft_kernel_for(WEFT_KERNEL_F32, p->group_out, p->pixels);
+        p->kernel = weft_conv_kernel_for(p->group_out, p->pixels, VALUE);
         p->blocks = weft_blocks_for(p->kernel, p->pixels, p->depth);
     } else {
-        /* Rows that are whole pages apart share a cache set. */
-        int most_rows = p->g.pointwise && p->g.in.column % 4096 == 0 ? FEW_ROWS : INT32_MAX;
         p->weights_side = WEFT_SIDE_B;
-        p->kernel = weft_choose_kernel(WEFT_KERNEL_F32, d->batch * p->pixels, p->group_out, most_rows);
+        p->kernel = weft_conv_kernel_for(d->batch * p->pixels, p->group_out, p->g.pointwise ? p->g.in.column : VALUE);
         p->blocks = weft_blocks_for(p->kernel, p->group_out, p->depth);
         /* More rows spare only passes over the weights, and push the patches out of the cache. */
         bool one_block = p->blocks.kc >= p->depth && p->blocks.nc >= p->group_out;

@@ -7,8 +7,8 @@
 #include "src/blocking/split.h"
 #include "src/nn/conv_cost.h"
 #include "src/nn/conv_geometry.h"
+#include "src/nn/lookahead.h"
 #include "src/runtime/arithmetic.h"
-#include "src/runtime/dispatch.h"
 #include "src/runtime/memory.h"
 #include "src/runtime/topology.h"
 
@@ -96,12 +96,12 @@ static bool lay_out(const weft_conv_layer *layer, int m, winograd *p) {
     int64_t dilation = d->dilation_w, span = m * dilation;
     p->bands = tiles_along(p->g.y, m);
     p->bundles = weft_ceil_div(p->g.x.out, span);
-    p->kernel = weft_kernel_for(WEFT_KERNEL_F32, d->batch * p->bands * tiles_along(p->g.x, m), p->group_out);
+    p->kernel = weft_conv_kernel_for(d->batch * p->bands * tiles_along(p->g.x, m), p->group_out, VALUE);
     p->panels = weft_ceil_div(p->group_out, p->kernel->nr);
     p->depth = weft_min(weft_even_block(p->group_in, MAX_DEPTH, 16), p->group_in);
     p->part = weft_even_block(p->group_out, 72, p->kernel->nr);
     p->block = weft_max(1, tiles_for(p) / dilation);
-    p->staged_bundles = weft_max(1, 64 / span);
+    p->staged_bundles = weft_max(1, 256 / span);
     p->staged_channels = 32;
 
     int64_t tiles = weft_round_up(p->block * dilation, p->kernel->mr);
@@ -271,15 +271,21 @@ static void multiply(const winograd *p, weft_tile tile, int64_t tiles, matrices 
     tile.b_panel = p->group_in * tile.b_step;
     tile.out.d_row = tile.out.c_row = sums.pitch;
     tile.out.beta.f32 = 1;
+    ptrdiff_t bytes = weft_ceil_div(tile.n, p->kernel->nr) * tile.b_panel;
+    int64_t steps = weft_tile_steps(p->kernel, tiles, tile.n, tile.k);
+    const char *next_part = (const char *)tile.b + bytes;
     for (int i = 0; i < p->points; i++) {
+        const float *next = (const float *)tile.b + point_weights(p);
+        weft_lookahead ahead =
+            weft_look_ahead(p->kernel, i + 1 < p->points ? (const char *)next : next_part, bytes, steps);
         for (int64_t row = 0; row < tiles; row += tile.m) {
             tile.m = packed ? tiles : weft_max(0, (tiles - row) / mr - 3) * mr;
             while (tile.m % mr == 0 && row + tile.m < tiles) tile.m += weft_conv_tile_rows(tiles - row - tile.m, mr);
             tile.a = points.data + i * points.point + row * points.pitch;
             tile.out.c = tile.out.d = sums.data + i * sums.point + row * sums.pitch;
-            weft_kernel_run(p->kernel, &tile);
+            weft_run_looking_ahead(p->kernel, &tile, &ahead);
         }
-        tile.b = (const float *)tile.b + point_weights(p);
+        tile.b = next;
     }
 }
 
