@@ -14,5 +14,7 @@ command_function command_gemm;
 command_function command_conv;
 command_function command_systolic;
 command_function command_net;
+command_function command_tune;
+command_function command_threads;
 
 #endif

@@ -55,6 +55,15 @@ static const command commands[] = {
     {"net", "NAME", "a whole network layer by layer: vgg16, resnet18 or mobilenet",
      "Weights are seeded, and every layer's output is checked. On the CPU the layout is NHWC unless given.\n",
      command_net, NULL, F32, TYPE_F32},
+    {"tune", "[NAME|SHAPE]...", "the settings that are faster on this machine, and writes them to a tuning file",
+     "\nIt takes a network as net does, or shapes as gemm and conv do; without any, gemm's sweep. Entries that it "
+     "does\n"
+     "not retune stay in the file, and Ctrl-C keeps what was found. To use the file, set WEFT_TUNING to its path.\n",
+     command_tune, NULL, F32 | F64 | BF16 | I8, TYPE_F32},
+    {"threads", "[CASE] [SHAPE]...", "what threads cost at worst, against one thread",
+     "\nThe cases are idle (calls in a loop), lone (calls 1 ms apart) and busy (another process takes one of two\n"
+     "cores); without one it runs all three. Shapes are as for gemm and conv.\n",
+     command_threads, NULL, F32, TYPE_F32},
 };
 
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };

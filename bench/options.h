@@ -35,6 +35,9 @@ typedef struct bench_options {
     int layout;    /* weft_layout; -1 if not given */
     int algorithm; /* weft_conv_algorithm; -1 if not given */
 
+    double budget;
+    const char *output; /* NULL if not given */
+
     const char *array; /* these describe a systolic array, and are NULL or -1 if not given */
     double clock;
     int mac_latency, add_latency, mac_dsp, add_dsp, bias_steps;

@@ -51,6 +51,7 @@ contender weft_product_contender(const product_problem *problem);
 
 /* A dense plan in f32, bf16 or i8, for a plain GEMM whose A is not transposed. */
 contender dense_product_contender(const product_problem *problem, bool with_bias);
+weft_dense_plan *dense_plan_for(const product_run *run);
 
 /* The triple loop, for a product_problem of a plain GEMM. */
 contender naive_product_contender(const product_problem *problem);

@@ -151,9 +151,8 @@ static void call_dense(void *state) {
 
 static void destroy_dense(void *plan) { weft_dense_destroy(plan); }
 
-contender dense_product_contender(const product_problem *problem, bool with_bias) {
-    contender entry = product_contender("weft", problem, call_dense);
-    product_run *run = entry.state;
+weft_dense_plan *dense_plan_for(const product_run *run) {
+    const product_problem *problem = &run->problem;
     weft_dense_desc desc = WEFT_DENSE_DESC_INIT;
     desc.batch = problem->shape.m;
     desc.in_features = problem->shape.k;
@@ -161,11 +160,17 @@ contender dense_product_contender(const product_problem *problem, bool with_bias
     if (problem->type != TYPE_F32) desc.type = problem->type == TYPE_I8 ? WEFT_U8 : WEFT_BF16;
     desc.output_type = problem->type == TYPE_I8 ? WEFT_S32 : WEFT_F32;
     desc.weight_layout = problem->shape.transpose_b ? WEFT_OUT_IN : WEFT_IN_OUT;
-    if (with_bias)
-        run->bias = values_random(problem->type == TYPE_I8 ? TYPE_I32 : TYPE_F32, (double)problem->shape.n, 4);
     weft_dense_plan *plan = NULL;
     bench_require(weft_dense_create(&desc, run->b, run->bias, &plan), "weft_dense_create");
-    run->plan = plan;
+    return plan;
+}
+
+contender dense_product_contender(const product_problem *problem, bool with_bias) {
+    contender entry = product_contender("weft", problem, call_dense);
+    product_run *run = entry.state;
+    if (with_bias)
+        run->bias = values_random(problem->type == TYPE_I8 ? TYPE_I32 : TYPE_F32, (double)problem->shape.n, 4);
+    run->plan = dense_plan_for(run);
     run->destroy_plan = destroy_dense;
     return entry;
 }

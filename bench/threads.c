@@ -1,0 +1,187 @@
+/* weft-bench threads: what threads cost at worst, as the time with them divided by the time on one. */
+#include "bench/commands.h"
+#include "bench/console.h"
+#include "bench/layer.h"
+#include "bench/product.h"
+#include "bench/report.h"
+#include "bench/selection.h"
+#include "src/runtime/machine.h"
+
+#include <dirent.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { LONE_CALLS = 5, PAUSE_MICROSECONDS = 1000 };
+
+static const double busy_turn_seconds = 0.06; /* many of the scheduler's time slices */
+
+typedef struct scenario {
+    const char *name, *title;
+    double (*time)(const contender *work);
+    bool needs_rival;
+    const char *shapes[8]; /* the defaults */
+} scenario;
+
+/* The median, since an interruption is not the threads' doing. */
+static double time_lone_calls(const contender *work) {
+    double seconds[LONE_CALLS];
+    for (int i = 0; i < LONE_CALLS; i++) {
+        usleep(PAUSE_MICROSECONDS);
+        double start = race_clock();
+        work->call(work->state);
+        seconds[i] = race_clock() - start;
+    }
+    return median_of(seconds, LONE_CALLS);
+}
+
+static double time_in_a_loop(const contender *work) { return contender_turn(work, 1e-3); }
+
+/* The mean, since here the interruptions are the point. */
+static double time_beside_rival(const contender *work) { return contender_turn(work, busy_turn_seconds); }
+
+static const scenario scenarios[] = {
+    {"idle", "An idle machine, calls in a loop", time_in_a_loop, .shapes = {"2..256"}},
+    {"lone", "An idle machine, calls 1 ms apart, so that workers sleep", time_lone_calls, .shapes = {"16..256+16"}},
+    {"busy", "Two cores, another process busy on one", time_beside_rival, true,
+     .shapes = {"64..128+32", "192", "256", "512..1024+512", "1x64x56x56:64x3x3:p1", "1x512x14x14:512x3x3:p1:g512"}},
+};
+
+/* ---- The rival ---- */
+
+static cpu_set_t set_of(int first, int second) {
+    cpu_set_t cpus;
+    CPU_ZERO(&cpus);
+    CPU_SET(first, &cpus);
+    CPU_SET(second, &cpus);
+    return cpus;
+}
+
+/* Confines all of this process's threads to two physical cores, and returns a CPU of one; -1 if there are not two. */
+static int confine_to_two_cores(void) {
+    cpu_set_t allowed;
+    int first = sched_getcpu();
+    if (first < 0 || !weft_allowed_cpus(&allowed)) return -1;
+    for (int second = 0; second < CPU_SETSIZE; second++) {
+        cpu_set_t pair = set_of(first, second);
+        weft_machine machine = {0};
+        if (CPU_ISSET(second, &allowed)) weft_read_sysfs("", &pair, &machine);
+        DIR *threads = machine.topology.cores == 2 ? opendir("/proc/self/task") : NULL;
+        if (!threads) continue;
+        for (const struct dirent *thread; (thread = readdir(threads));)
+            sched_setaffinity((pid_t)strtol(thread->d_name, NULL, 10), sizeof pair, &pair);
+        closedir(threads);
+        return second;
+    }
+    return -1;
+}
+
+static pid_t start_rival(int cpu) {
+    pid_t parent = getpid();
+    pid_t rival = fork();
+    if (rival < 0) bench_fail(EXIT_FAILURE, "cannot start a second process");
+    if (rival) return rival;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    cpu_set_t one = set_of(cpu, cpu);
+    sched_setaffinity(0, sizeof one, &one);
+    while (getppid() == parent)
+        for (volatile int i = 0; i < 1000000; i++) continue;
+    _exit(0);
+}
+
+/* ---- Timing ---- */
+
+typedef struct side {
+    const scenario *scenario;
+    const contender *work;
+    int threads;
+} side;
+
+static double measure_side(void *state, double seconds) {
+    (void)seconds;
+    const side *s = state;
+    weft_set_num_threads(s->threads);
+    return s->scenario->time(s->work);
+}
+
+static bool check_side(void *state) {
+    const contender *work = ((const side *)state)->work;
+    return work->check(work->state);
+}
+
+static double time_shape(const scenario *scenario, const bench_shape *shape, int threads, int rounds, int width) {
+    progress_show("%s %s", scenario->name, shape->name);
+    contender work = shape->kind == SHAPE_CONV
+                         ? weft_layer_contender("weft", &shape->conv)
+                         : weft_product_contender(&(product_problem){GEMM, TYPE_F32, shape->gemm, .batch = 1});
+    side sides[2] = {{scenario, &work, 1}, {scenario, &work, threads}};
+    contender entries[2] = {{"weft", 1, &sides[0], .measure = measure_side},
+                            {"weft", 1, &sides[1], .measure = measure_side, .check = check_side}};
+    race(entries, 2, rounds, shape->name);
+    race_release(&work, 1);
+    progress_clear();
+    double ratio = contender_ratio(&entries[0], &entries[1]);
+    report_text("scenario", 0, scenario->name);
+    report_integer("threads", threads);
+    report_hide_in_tables();
+    report_text("name", width, shape->name);
+    report_number("one thread us", 3, 1e6 * contender_seconds(&entries[0]));
+    report_number("with threads us", 3, 1e6 * contender_seconds(&entries[1]));
+    report_number("time ratio", 2, ratio);
+    report_end_row();
+    return ratio;
+}
+
+static void time_shapes(const scenario *scenario, const shape_list *list, int threads, int rounds) {
+    report_section(SECTION_ROWS, scenario->name, "%s: %d threads against 1", scenario->title, threads);
+    double worst = 0;
+    const char *worst_name = "";
+    for (const bench_shape *shape = list->shapes; shape < list->shapes + list->count; shape++) {
+        double ratio = time_shape(scenario, shape, threads, rounds, shapes_name_width(list));
+        if (ratio <= worst) continue;
+        worst = ratio;
+        worst_name = shape->name;
+    }
+    char key[32] = "worst_";
+    report_section(SECTION_DIGEST, strncat(key, scenario->name, 16), "Worst");
+    report_number("time ratio", 2, worst);
+    report_text("name", 0, worst_name);
+    report_end_row();
+}
+
+static void run_scenario(const scenario *scenario, bench_options options) {
+    if (!options.argument_count && !options.shapes) {
+        options.arguments = (char **)scenario->shapes;
+        while (options.arguments[options.argument_count]) options.argument_count++;
+    }
+    shape_list list = select_shapes(&options, SHAPE_ANY);
+    int cpu = scenario->needs_rival ? confine_to_two_cores() : 0;
+    if (cpu < 0) {
+        bench_warn("skipped '%s': it needs two cores", scenario->name);
+    } else if (scenario->needs_rival) {
+        pid_t rival = start_rival(cpu);
+        time_shapes(scenario, &list, 2, options.rounds);
+        kill(rival, SIGKILL);
+        waitpid(rival, NULL, 0);
+    } else {
+        time_shapes(scenario, &list, options.threads, options.rounds);
+    }
+    shapes_free(&list);
+}
+
+int command_threads(const bench_options *options) {
+    enum { COUNT = sizeof scenarios / sizeof *scenarios };
+    for (int i = 0; options->argument_count && i < COUNT; i++) {
+        if (strcmp(options->arguments[0], scenarios[i].name) != 0) continue;
+        bench_options rest = *options;
+        rest.arguments++;
+        rest.argument_count--;
+        run_scenario(&scenarios[i], rest);
+        return EXIT_SUCCESS;
+    }
+    for (int i = 0; i < COUNT; i++) run_scenario(&scenarios[i], *options);
+    return EXIT_SUCCESS;
+}
