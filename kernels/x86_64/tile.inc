@@ -31,6 +31,7 @@
 #define OUT %rax
 #define OUT_ROW %rdx
 #define FLAGS %ecx
+#define PENDING %rcx  /* where the sums of the tile before are still to be stored */
 /* In the red zone: */
 #define ROW -8(%rsp)  /* the tile's first */
 #define ROW_BYTES -16(%rsp)
@@ -157,8 +158,8 @@
     .endif
 .endm
 
-.macro step
-    for_each_sum accumulate
+.macro step op=accumulate
+    for_each_sum \op
     add B_STEP, B
     add A_STEP, A
     .if ROWS > 7
@@ -168,9 +169,8 @@
 
 /* ---- The loops over taps and k ---- */
 
-.macro sum_over_taps
-    mov FIRST_TAP, TAP
-1:  mov TAP_A(TAP), A
+.macro start_tap
+    mov TAP_A(TAP), A
     mov TAP_B(TAP), B
     add A_PANEL, A
     add B_PANEL, B
@@ -178,7 +178,14 @@
         lea (A, A_ROW3, 2), A7
         add A_ROW, A7
     .endif
+.endm
+
+/* Can be entered at `resume`, with COUNT steps of a tap to go. */
+.macro sum_over_taps resume
+    mov FIRST_TAP, TAP
+1:  start_tap
     mov TILE_K(ARGS), COUNT
+\resume:
     sub $UNROLL, COUNT
     jb 3f
     .p2align 4
@@ -315,6 +322,9 @@
         for_each_sum leak
     .endif
 7:  locate TILE_D, TILE_D_ROW
+.endm
+
+.macro store_sums
     .if PARTIAL
         lea (VECTORS - 1) * VECTOR_BYTES(OUT), B
     .endif
@@ -322,6 +332,98 @@
     .if PARTIAL
         store_partial_vectors B
     .endif
+.endm
+
+.macro prefetch_output_if_far
+    testb $WEFT_TILE_PREFETCH, TILE_FLAGS(ARGS)
+    jz 1f
+    locate TILE_D, TILE_D_ROW
+    for_each_sum prefetch_output
+1:
+.endm
+
+/* ---- From one tile to the next ---- */
+
+/* Moves on to the next tile, or jumps to `done` after the last. Only rax is scratch. */
+.macro advance done
+    add $NV * VECTOR_BYTES, COLUMN
+    cmp ROW_BYTES, COLUMN
+    jae 1f
+    add TILE_B_PANEL(ARGS), B_PANEL
+    cmpq $0, TILE_AHEAD(ARGS)
+    jne 2f
+    mov AHEAD_ROW, AHEAD
+    decq AHEAD_ROWS
+    jle 2f
+    add A_ROW, AHEAD
+    mov AHEAD, AHEAD_ROW
+    jmp 2f
+1:  add TILE_A_PANEL(ARGS), A_PANEL
+    mov ROW, %rax
+    add $MR, %rax
+    cmp TILE_M(ARGS), %rax
+    jae \done
+    start_row_of_tiles
+2:
+.endm
+
+/* Takes the row in rax. Unless the caller names a stream, the first MR tiles each prefetch a row of the next panel
+ * of A. */
+.macro start_row_of_tiles
+    mov %rax, ROW
+    mov TILE_B(ARGS), B_PANEL
+    xor COLUMN, COLUMN
+    cmpq $0, TILE_AHEAD(ARGS)
+    jne 3f
+    mov TILE_A_PANEL(ARGS), AHEAD
+    add A_PANEL, AHEAD
+    mov AHEAD, AHEAD_ROW
+    movq $MR, AHEAD_ROWS
+3:
+.endm
+
+.macro jump_unless_whole_tile target
+    lea NV * VECTOR_BYTES(COLUMN), %rax
+    cmp ROW_BYTES, %rax
+    ja \target
+    mov ROW, %rax
+    add $MR, %rax
+    cmp TILE_M(ARGS), %rax
+    ja \target
+.endm
+
+.macro store_and_restart sum, half
+    vmovups \sum, V * VECTOR_BYTES(PENDING)
+    zero \sum, \half
+    accumulate \sum, \half
+    .if V == VECTORS - 1 && R < ROWS - 1
+        add TILE_D_ROW(ARGS), PENDING
+    .endif
+.endm
+
+/* A burst of vector stores holds up all that follows it on Zen 3, for two cycles a store. So between two whole tiles
+ * the stores alternate with the next tile's first step. */
+.macro store_sums_and_start_next name, resume
+    mov OUT, PENDING
+    advance .L\name\()_store_and_return
+    jump_unless_whole_tile .L\name\()_store_and_continue
+    cmpq $0, TILE_K(ARGS)
+    je .L\name\()_store_and_continue
+    prefetch_output_if_far
+    mov FIRST_TAP, TAP
+    start_tap
+    step store_and_restart
+    mov TILE_K(ARGS), COUNT
+    dec COUNT
+    jmp \resume
+
+    .irp then, return, continue
+.L\name\()_store_and_\then:
+        mov PENDING, OUT
+        mov TILE_D_ROW(ARGS), OUT_ROW
+        store_sums
+        jmp .L\name\()_\then
+    .endr
 .endm
 
 /* ---- One shape of tile ---- */
@@ -334,13 +436,15 @@
     /* Where masks are cheap, short tiles fall through to the partial form, to save code. */
     .if PARTIAL || ROWS == MR || !CHEAP_MASKS
         for_each_sum zero
-        testb $WEFT_TILE_PREFETCH, TILE_FLAGS(ARGS)
-        jz 1f
-        locate TILE_D, TILE_D_ROW
-        for_each_sum prefetch_output
-1:      sum_over_taps
+        prefetch_output_if_far
+        sum_over_taps .L\name\()_\rows\()_\vectors\()_\partial\()_resume
         epilogue
-        jmp .L\name\()_next_tile
+        .if ROWS == MR && VECTORS == NV && !PARTIAL
+            store_sums_and_start_next \name, .L\name\()_\rows\()_\vectors\()_\partial\()_resume
+        .else
+            store_sums
+            jmp .L\name\()_next_tile
+        .endif
     .endif
 .endm
 
@@ -396,20 +500,9 @@ function \name
     imul $AHEAD_EVERY, %rax
     mov %rax, AHEAD_STRIDE
     xor %eax, %eax
+    start_row_of_tiles
 
-.L\name\()_row_of_tiles:
-    mov %rax, ROW
-    mov TILE_B(ARGS), B_PANEL
-    xor COLUMN, COLUMN
-    /* Unless the caller names a stream, each of the first MR tiles prefetches one row of the next panel of A. */
-    cmpq $0, TILE_AHEAD(ARGS)
-    jne .L\name\()_tile
-    mov TILE_A_PANEL(ARGS), AHEAD
-    add A_PANEL, AHEAD
-    mov AHEAD, AHEAD_ROW
-    movq $MR, AHEAD_ROWS
-
-.L\name\()_tile:
+.L\name\()_continue:
     mov TILE_M(ARGS), %rcx
     sub ROW, %rcx
     mov ROW_BYTES, %rax
@@ -441,24 +534,10 @@ function \name
     for_each_shape tile_shape, \name
 
 .L\name\()_next_tile:
-    add $NV * VECTOR_BYTES, COLUMN
-    cmp ROW_BYTES, COLUMN
-    jae 1f
-    add TILE_B_PANEL(ARGS), B_PANEL
-    cmpq $0, TILE_AHEAD(ARGS)
-    jne .L\name\()_tile
-    mov AHEAD_ROW, AHEAD
-    decq AHEAD_ROWS
-    jle .L\name\()_tile
-    add A_ROW, AHEAD
-    mov AHEAD, AHEAD_ROW
-    jmp .L\name\()_tile
-1:  add TILE_A_PANEL(ARGS), A_PANEL
-    mov ROW, %rax
-    add $MR, %rax
-    cmp TILE_M(ARGS), %rax
-    jb .L\name\()_row_of_tiles
+    advance .L\name\()_return
+    jmp .L\name\()_continue
 
+.L\name\()_return:
     vzeroupper
     restore %r15, %r14, %r13, %r12, %rbp, %rbx
     ret

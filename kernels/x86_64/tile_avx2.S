@@ -82,13 +82,8 @@
     vpaddd B2, \sum, \sum
 .endm
 
+/* At these widths the hardware prefetcher keeps up. */
 .macro prefetch_b turn
-#ifdef PFB
-    prefetcht0 (B, B_STEP, 8)
-    .if VECTORS == 3 && (\turn & 1)
-        prefetcht0 64(B, B_STEP, 8)
-    .endif
-#endif
 .endm
 
 tile_kernel weft_tile_f32_4x24_avx2, F32, 4, 3
