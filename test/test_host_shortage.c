@@ -38,11 +38,8 @@ static void attempt_workload(void *argument) {
     if (status != WEFT_OK) {
         require_that(status == WEFT_OUT_OF_MEMORY && strstr(weft_last_error(), "memory"), weft_last_error(), name, 0);
         require_that(*a->output == UNTOUCHED && !memcmp(a->output, a->output + 1, bytes - 1), "untouched", name, 0);
-    } else if (workload_has_plan(a->w)) {
-        require_same_output(a->w, a->output, a->expected);
     } else {
-        /* Without memory a BLAS routine may cut k differently, and so round differently. */
-        require_close_output(a->w, a->output, a->expected);
+        require_same_output(a->w, a->output, a->expected);
     }
 }
 
