@@ -38,6 +38,7 @@ typedef struct weft_pack {
     void *to;
     int width;
     ptrdiff_t panel; /* bytes from one panel to the next */
+    uint8_t flip;    /* XORed into each 8-bit value: 0x80 turns unsigned into signed, and back */
 } weft_pack;
 
 typedef void weft_packer(const weft_pack *pack);
@@ -53,6 +54,7 @@ typedef struct weft_kernel {
     int size;            /* bytes of a packed element, and of a sum */
     int value_size;      /* bytes of a value of A or B before packing */
     bool wants_packed_a; /* markedly faster with a_row == size than with A in place */
+    bool unsigned_a;     /* int8: A is unsigned; otherwise it is signed, as B always is */
     weft_tile_function *run;
     weft_tile_function *run_in_order; /* the same bits, scheduled for in-order cores; or NULL */
     weft_packer *pack_a, *pack_b;

@@ -5,13 +5,14 @@
 #include "kernels/kernel.h"
 
 #define WEFT_DECLARE_ROUTINES(isa)                                                                                     \
-    weft_packer weft_pack_f32_##isa, weft_pack_f64_##isa;                                                              \
+    weft_packer weft_pack_f32_##isa, weft_pack_f64_##isa, weft_pack_bf16x1_f32_##isa, weft_pack_bf16x2_f32_##isa,      \
+        weft_pack_i8x2_f32_##isa, weft_pack_i8x4_f32_##isa;                                                            \
     extern const struct weft_blas_routines weft_blas_f32_##isa, weft_blas_f64_##isa;                                   \
     extern const struct weft_conv_routines weft_conv_f32_##isa;                                                        \
     extern const struct weft_winograd_routines weft_winograd_f32_##isa;                                                \
     extern const struct weft_depthwise_routines weft_depthwise_f32_##isa;                                              \
     extern const struct weft_pool_routines weft_pool_f32_##isa;                                                        \
-    extern const struct weft_narrow_routines weft_narrow_f32_##isa __attribute__((weak))
+    extern const struct weft_narrow_routines weft_narrow_f32_##isa
 
 /* The initialiser of a weft_isa. */
 #define WEFT_ISA(isa, needed_features, bytes)                                                                          \
@@ -28,11 +29,24 @@
     .mr = (rows), .nr = (columns), .k_interleave = 1, .size = (bits) / 8, .value_size = (bits) / 8,                    \
     .pack_a = weft_pack_f##bits##_##set, .pack_b = weft_pack_f##bits##_##set
 
+/* The same for bf16 and int8, with `values` along k in each 32-bit element. A bf16 kernel with one is an fp32 kernel
+ * whose packer widens. */
+#define WEFT_NARROW_KERNEL(prefix, kind, bytes, values, rows, columns, set)                                            \
+    .name = #prefix "_" #rows "x" #columns "_" #set, .isa = &weft_isa_##set, .type = (kind), .mr = (rows),             \
+    .nr = (columns), .k_interleave = (values), .size = 4, .value_size = (bytes),                                       \
+    .pack_a = weft_pack_##prefix##x##values##_f32_##set, .pack_b = weft_pack_##prefix##x##values##_f32_##set
+#define WEFT_BF16_KERNEL(values, rows, columns, set)                                                                   \
+    WEFT_NARROW_KERNEL(bf16, WEFT_KERNEL_BF16, 2, values, rows, columns, set)
+#define WEFT_INT8_KERNEL(values, rows, columns, set)                                                                   \
+    WEFT_NARROW_KERNEL(i8, WEFT_KERNEL_INT8, 1, values, rows, columns, set)
+
 /* The portable entries, which end every architecture's lists. */
 WEFT_DECLARE_ROUTINES(generic);
-weft_tile_function weft_tile_f32_generic, weft_tile_f64_generic;
+weft_tile_function weft_tile_f32_generic, weft_tile_f64_generic, weft_tile_i8_generic;
 extern const weft_isa weft_isa_generic;
-extern const weft_kernel weft_kernel_f32_generic, weft_kernel_f64_generic;
-#define WEFT_GENERIC_KERNELS &weft_kernel_f32_generic, &weft_kernel_f64_generic
+extern const weft_kernel weft_kernel_f32_generic, weft_kernel_f64_generic, weft_kernel_bf16_generic,
+    weft_kernel_i8_generic;
+#define WEFT_GENERIC_KERNELS                                                                                           \
+    &weft_kernel_f32_generic, &weft_kernel_f64_generic, &weft_kernel_bf16_generic, &weft_kernel_i8_generic
 
 #endif

@@ -1,7 +1,7 @@
 /* Dense plans: one product whose B, the weights, is packed beforehand. The kernel and the blocks along K are fixed in
  * the plan, and nothing else bears on a sum, so a row's bits do not depend on the batch. */
-#include "src/blocking/product.h"
-#include "src/nn/call.h"
+#include "src/nn/dense.h"
+
 #include "src/runtime/arithmetic.h"
 #include "src/runtime/dispatch.h"
 #include "src/runtime/error.h"
@@ -11,19 +11,22 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* The bias and then the packed weights follow in the same block. */
-struct weft_dense_plan {
-    weft_dense_layer layer;
-    const weft_kernel *kernel;
-    weft_blocks blocks;
-    weft_source weights;
-    weft_output out; /* without the output and the residual */
-    size_t workspace_size;
-};
+/* The kernel reads the input where it lies if that already has the form of its elements. */
+static weft_source input_source(const weft_dense_plan *plan, const void *input, int64_t batch) {
+    const weft_kernel *kernel = plan->kernel;
+    bool same_form = kernel->value_size * kernel->k_interleave == kernel->size && !plan->flip &&
+                     plan->layer.desc.in_features % kernel->k_interleave == 0;
+    bool packed = !same_form || (kernel->wants_packed_a && batch >= kernel->mr);
+    weft_source source = (packed ? weft_strided_source : weft_in_place_source)(
+        kernel, WEFT_SIDE_A, input, plan->layer.tensors.input_bytes, kernel->value_size);
+    source.flip = plan->flip;
+    return source;
+}
 
-static weft_source input_source(const weft_dense_plan *plan, const void *input, bool packed) {
-    ptrdiff_t row = plan->layer.tensors.input_bytes, step = plan->kernel->value_size;
-    return (packed ? weft_strided_source : weft_in_place_source)(plan->kernel, WEFT_SIDE_A, input, row, step);
+/* Integer kernels add a bias and do no more. */
+static bool needs_requantising(const weft_dense_plan *plan, const weft_output *out) {
+    return plan->kernel->type == WEFT_KERNEL_INT8 &&
+           (plan->layer.desc.output_type != WEFT_S32 || out->flags != WEFT_TILE_COLUMN_BIAS);
 }
 
 static weft_product product_of(const weft_dense_plan *plan, int64_t batch, const weft_source *input) {
@@ -45,6 +48,15 @@ static weft_source pack_weights(const weft_dense_desc *d, const weft_kernel *ker
     return weft_prepack(&given, d->out_features, d->in_features, to);
 }
 
+/* Over all batches, and with or without a residual. */
+static size_t largest_scratch(const weft_dense_plan *plan) {
+    weft_source input = input_source(plan, NULL, INT64_MAX);
+    weft_product product = product_of(plan, plan->layer.desc.batch, &input);
+    size_t requantised = plan->kernel->type == WEFT_KERNEL_INT8 ? weft_requantised_scratch(&product) : 0;
+    size_t plain = needs_requantising(plan, &plan->out) ? 0 : weft_product_scratch(&product);
+    return plain > requantised ? plain : requantised;
+}
+
 weft_status weft_dense_create(const weft_dense_desc *desc, const void *weights, const void *bias,
                               weft_dense_plan **plan) {
     weft_dense_layer layer;
@@ -52,30 +64,36 @@ weft_status weft_dense_create(const weft_dense_desc *desc, const void *weights, 
         !weft_field_given("dense", "plan", plan))
         return WEFT_INVALID_ARGUMENT;
     const weft_dense_desc *d = &layer.desc;
-    if (d->type != WEFT_F32)
-        return weft_fail(WEFT_UNSUPPORTED, "dense: type is %s, which the CPU lacks", weft_type_name(d->type));
+    bool quantised = weft_is_8_bit(d->type);
+    if (d->type == WEFT_F16) return weft_fail(WEFT_UNSUPPORTED, "dense: type is WEFT_F16, which the CPU lacks");
+    weft_status status = quantised ? weft_check_quantisation(d, bias) : WEFT_OK;
+    if (status != WEFT_OK) return status;
 
-    const weft_kernel *kernel = weft_kernel_for(WEFT_KERNEL_F32, d->batch, d->out_features);
+    weft_kernel_type real_type = d->type == WEFT_BF16 ? WEFT_KERNEL_BF16 : WEFT_KERNEL_F32;
+    const weft_kernel *kernel = weft_kernel_for(quantised ? WEFT_KERNEL_INT8 : real_type, d->batch, d->out_features);
     size_t bias_bytes = (size_t)d->out_features * sizeof(float);
     size_t bias_at = (size_t)weft_round_up(sizeof(weft_dense_plan), 64);
-    size_t weights_at = bias_at + (size_t)weft_round_up((int64_t)bias_bytes, 64);
+    size_t scales_at = bias_at + bias_bytes;
+    size_t weights_at = (size_t)weft_round_up((int64_t)(scales_at + (quantised ? bias_bytes : 0)), 64);
     size_t bytes = weights_at + weft_panels_bytes(kernel, WEFT_SIDE_B, d->out_features, d->in_features);
-    weft_dense_plan *made = weft_allocate(bytes);
-    if (!made) return weft_fail(WEFT_OUT_OF_MEMORY, "dense: no memory for a plan of %zu bytes", bytes);
+    char *memory = weft_allocate(bytes);
+    if (!memory) return weft_fail(WEFT_OUT_OF_MEMORY, "dense: no memory for a plan of %zu bytes", bytes);
 
+    weft_dense_plan *made = (void *)memory;
     *made = (weft_dense_plan){.layer = layer,
                               .kernel = kernel,
                               .blocks = weft_blocks_for(kernel, d->out_features, d->in_features),
-                              .weights = pack_weights(d, kernel, weights, (char *)made + weights_at),
-                              .out = weft_activated_output(d->activation, d->leaky_slope)};
+                              .weights = pack_weights(d, kernel, weights, memory + weights_at),
+                              .out = weft_activated_output(d->activation, d->leaky_slope),
+                              .scales = (void *)(memory + scales_at)};
     made->out.d_row = made->out.c_row = layer.tensors.output_bytes;
-    if (bias) {
-        made->out.bias = memcpy((char *)made + bias_at, bias, bias_bytes);
-        made->out.flags |= WEFT_TILE_COLUMN_BIAS;
-    }
-    weft_source input = input_source(made, NULL, kernel->wants_packed_a);
-    weft_product product = product_of(made, d->batch, &input);
-    made->workspace_size = weft_workspace_for(weft_product_scratch(&product));
+    made->out.bias = memory + bias_at;
+    if (bias || quantised) made->out.flags |= WEFT_TILE_COLUMN_BIAS;
+    if (quantised)
+        weft_fold_quantisation(made, weights, bias, (void *)(memory + bias_at), (void *)(memory + scales_at));
+    else if (bias)
+        memcpy(memory + bias_at, bias, bias_bytes);
+    made->workspace_size = weft_workspace_for(largest_scratch(made));
     *plan = made;
     return WEFT_OK;
 }
@@ -89,12 +107,14 @@ weft_status weft_dense_run(const weft_dense_plan *plan, const void *input, void 
     bool tracing = weft_tracing();
     double start = tracing ? weft_trace_begin() : 0;
 
-    weft_source rows = input_source(plan, input, plan->kernel->wants_packed_a && call.batch >= plan->kernel->mr);
+    weft_source rows = input_source(plan, input, call.batch);
     weft_product product = product_of(plan, call.batch, &rows);
     product.out.d = output;
     product.out.c = call.residual;
     if (call.residual) product.out.flags |= WEFT_TILE_ADD;
-    if (!weft_product_run(&product, &call.resources))
+    bool done = needs_requantising(plan, &product.out) ? weft_requantised_run(plan, &product, &call.resources)
+                                                       : weft_product_run(&product, &call.resources);
+    if (!done)
         return weft_fail(WEFT_OUT_OF_MEMORY, "dense: no memory for a workspace of %zu bytes", plan->workspace_size);
     if (tracing)
         weft_trace_end(start, "weft_dense_run %" PRId64 "x%" PRId64 "x%" PRId64 " %s", product.m, product.n, product.k,

@@ -29,7 +29,8 @@ static weft_view fetch_by_packing(const weft_source *source, weft_region region,
                       .depth = region.depth,
                       .to = buffer,
                       .width = weft_panel_width(kernel, source->side),
-                      .panel = view.panel};
+                      .panel = view.panel,
+                      .flip = source->flip};
     (source->side == WEFT_SIDE_A ? kernel->pack_a : kernel->pack_b)(&pack);
     return view;
 }
@@ -53,17 +54,17 @@ static weft_view fetch_prepacked(const weft_source *source, weft_region region, 
 
 weft_source weft_strided_source(const weft_kernel *kernel, weft_side side, const void *data, ptrdiff_t line_stride,
                                 ptrdiff_t step) {
-    return (weft_source){fetch_by_packing, kernel, side, true, data, line_stride, step};
+    return (weft_source){fetch_by_packing, kernel, side, true, data, line_stride, step, 0};
 }
 
 weft_source weft_in_place_source(const weft_kernel *kernel, weft_side side, const void *data, ptrdiff_t line_stride,
                                  ptrdiff_t step) {
-    return (weft_source){fetch_in_place, kernel, side, false, data, line_stride, step};
+    return (weft_source){fetch_in_place, kernel, side, false, data, line_stride, step, 0};
 }
 
 weft_source weft_packed_source(const weft_kernel *kernel, weft_side side, const void *panels, int64_t depth) {
     weft_view view = weft_packed_view(kernel, side, depth, panels);
-    return (weft_source){fetch_prepacked, kernel, side, false, panels, view.panel, view.step};
+    return (weft_source){fetch_prepacked, kernel, side, false, panels, view.panel, view.step, 0};
 }
 
 weft_source weft_prepack(const weft_source *from, int64_t lines, int64_t depth, void *to) {

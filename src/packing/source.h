@@ -28,6 +28,7 @@ struct weft_source {
     bool copies; /* false: fetch needs no buffer */
     const char *data;
     ptrdiff_t line_stride, step;
+    uint8_t flip; /* as in weft_pack */
 };
 
 static inline int weft_panel_width(const weft_kernel *kernel, weft_side side) {

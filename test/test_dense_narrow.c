@@ -1,0 +1,306 @@
+/* int8 and bf16 dense plans. The int8 reference follows docs/narrow-types.md step by step, so it is matched exactly. */
+#include "test/support/support.h"
+
+#include "src/blocking/blocks.h"
+#include "src/runtime/job.h"
+#include "src/runtime/memory.h"
+
+#include <fenv.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <weft.h>
+
+typedef struct layer {
+    weft_dense_desc desc;
+    uint8_t *input;
+    int8_t *weights;
+    int32_t *bias;
+    float *scales;
+    void *residual, *output;
+    size_t output_bytes;
+} layer;
+
+static bool is_byte(weft_type type) { return type == WEFT_S8 || type == WEFT_U8; }
+static int lowest(weft_type type) { return type == WEFT_S8 ? -128 : 0; }
+
+static int byte_at(weft_type type, const void *bytes, int64_t at) {
+    return type == WEFT_S8 ? ((const int8_t *)bytes)[at] : ((const uint8_t *)bytes)[at];
+}
+
+static void *random_bytes(size_t count) {
+    void *bytes = guarded_alloc(count, random_bool() ? GUARD_AFTER : GUARD_BEFORE);
+    random_fill_bytes(bytes, count);
+    return bytes;
+}
+
+static weft_dense_desc shape(weft_type type, weft_type output_type, int64_t batch, int64_t in, int64_t out) {
+    weft_dense_desc d = WEFT_DENSE_DESC_INIT;
+    d.type = type;
+    d.output_type = output_type;
+    d.batch = batch;
+    d.in_features = in;
+    d.out_features = out;
+    return d;
+}
+
+/* Scales are such that results spread over the activation's bends and a little past the output's range. */
+static layer random_layer(int64_t batch, int64_t in, int64_t out) {
+    static const weft_type outputs[] = {WEFT_S32, WEFT_F32, WEFT_S8, WEFT_U8};
+    weft_dense_desc d = shape(random_bool() ? WEFT_S8 : WEFT_U8, outputs[random_int(0, 3)], batch, in, out);
+    d.weight_layout = random_bool() ? WEFT_IN_OUT : WEFT_OUT_IN;
+    d.activation = (weft_activation)random_int(0, d.output_type == WEFT_S32 ? WEFT_ACT_RELU : WEFT_ACT_LEAKY_RELU);
+    d.leaky_slope = 0.1F;
+    d.input_scale = 0.03F;
+    d.input_zero_point = lowest(d.type) + (int)random_int(0, 255);
+    d.output_scale = 0.07F;
+    d.output_zero_point = lowest(d.output_type) + (int)random_int(0, 255);
+    layer l = {.input = random_bytes((size_t)(batch * in)),
+               .weights = random_bytes((size_t)(in * out)),
+               .bias = random_bool() ? random_bytes((size_t)out * sizeof(int32_t)) : NULL,
+               .scales = random_bytes((size_t)out * sizeof(float)),
+               .output_bytes = (size_t)(batch * out) * (is_byte(d.output_type) ? 1 : 4)};
+    for (int64_t j = 0; j < out; j++) {
+        l.scales[j] = (float)((1.5 + random_real()) / 60 / sqrt((double)in));
+        if (l.bias) l.bias[j] %= 20000;
+    }
+    d.weight_scales = random_int(0, 7) ? l.scales : NULL;
+    l.output = random_bytes(l.output_bytes);
+    l.residual = random_bool() ? random_bytes(l.output_bytes) : NULL;
+    if (l.residual && d.output_type == WEFT_F32) random_fill_f32(l.residual, (size_t)(batch * out));
+    l.desc = d;
+    return l;
+}
+
+static void free_layer(layer *l) {
+    void *buffers[] = {l->input, l->weights, l->bias, l->scales, l->residual, l->output};
+    for (size_t i = 0; i < COUNT_OF(buffers); i++) guarded_free(buffers[i]);
+}
+
+static int64_t exact_sum(const layer *l, int64_t row, int64_t j) {
+    const weft_dense_desc *d = &l->desc;
+    int64_t k = d->in_features, sum = l->bias ? l->bias[j] : 0;
+    for (int64_t p = 0; p < k; p++)
+        sum += (int64_t)(byte_at(d->type, l->input, row * k + p) - d->input_zero_point) *
+               l->weights[d->weight_layout == WEFT_IN_OUT ? p * d->out_features + j : j * k + p];
+    return sum;
+}
+
+static double expected(const layer *l, int64_t at) {
+    const weft_dense_desc *d = &l->desc;
+    int64_t j = at % d->out_features, sum = exact_sum(l, at / d->out_features, j);
+    if (d->output_type == WEFT_S32) {
+        if (l->residual) sum += ((const int32_t *)l->residual)[at];
+        return fmin(fmax((double)sum, d->activation == WEFT_ACT_RELU ? 0 : INT32_MIN), INT32_MAX);
+    }
+    float value = (float)sum * (d->input_scale * (d->weight_scales ? d->weight_scales[j] : 1));
+    if (l->residual && d->output_type == WEFT_F32) value += ((const float *)l->residual)[at];
+    if (l->residual && is_byte(d->output_type))
+        value += (float)(byte_at(d->output_type, l->residual, at) - d->output_zero_point) * d->output_scale;
+    if (value < 0 && d->activation != WEFT_ACT_NONE) value *= d->activation == WEFT_ACT_LEAKY_RELU ? d->leaky_slope : 0;
+    if (d->activation == WEFT_ACT_RELU6) value = fminf(value, 6);
+    if (d->output_type == WEFT_F32) return value;
+    double stored = (double)nearbyintf(value / d->output_scale) + d->output_zero_point;
+    return fmin(fmax(stored, lowest(d->output_type)), lowest(d->output_type) + 255);
+}
+
+static double output_at(const layer *l, int64_t at) {
+    if (l->desc.output_type == WEFT_S32) return ((const int32_t *)l->output)[at];
+    if (l->desc.output_type == WEFT_F32) return ((const float *)l->output)[at];
+    return byte_at(l->desc.output_type, l->output, at);
+}
+
+/* With a plan made for another batch, and at random in the caller's workspace and in place over the residual. */
+static void run_and_check(const layer *l) {
+    weft_dense_desc d = l->desc;
+    d.batch = random_int(1, 50);
+    weft_dense_plan *plan = NULL;
+    assert_int_equal(weft_dense_create(&d, l->weights, l->bias, &plan), WEFT_OK);
+    weft_run_options options = WEFT_RUN_OPTIONS_INIT;
+    options.batch = l->desc.batch;
+    options.max_threads = random_int(1, 3);
+    options.residual = l->residual && random_bool() ? memcpy(l->output, l->residual, l->output_bytes) : l->residual;
+    if (random_bool()) {
+        options.workspace_size = weft_dense_workspace_size(plan);
+        options.workspace = guarded_alloc(options.workspace_size, GUARD_AFTER);
+    }
+    feclearexcept(FE_ALL_EXCEPT);
+    assert_int_equal(weft_dense_run(plan, l->input, l->output, &options), WEFT_OK);
+    assert_int_equal(fetestexcept(FE_INVALID | FE_OVERFLOW | FE_UNDERFLOW | FE_DIVBYZERO), 0);
+    for (int64_t at = 0; at < options.batch * d.out_features; at++)
+        if (output_at(l, at) != expected(l, at))
+            fail_msg("%ldx%ldx%ld, types %d to %d: output %ld is %.9g, not %.9g", (long)options.batch,
+                     (long)d.out_features, (long)d.in_features, d.type, d.output_type, (long)at, output_at(l, at),
+                     expected(l, at));
+    guarded_free(options.workspace);
+    weft_dense_destroy(plan);
+}
+
+static void random_int8_layers_are_exact(void **state) {
+    (void)state;
+    assert_int_equal(weft_set_num_threads(3), WEFT_OK);
+    weft_force_threads(true);
+    for (const struct weft_isa *isa = NULL; select_next_isa(&isa);)
+        for (int i = 0; i < scaled_count(400); i++) {
+            weft_force_block_limits(i % 2 ? &(weft_blocks){16, 40, 64} : NULL);
+            /* Now and then too tall or too wide for one block of sums. */
+            layer l = i % 10 == 0   ? random_layer(random_int(200, 700), random_int(1, 9), random_int(1, 20))
+                      : i % 10 == 1 ? random_layer(random_int(1, 4), random_int(1, 9), random_int(520, 2000))
+                                    : random_layer(random_int(1, 20), random_int(1, 130), random_int(1, 100));
+            run_and_check(&l);
+            free_layer(&l);
+        }
+    weft_force_block_limits(NULL);
+    weft_force_threads(false);
+    assert_int_equal(weft_set_num_threads(0), WEFT_OK);
+}
+
+/* 65793 * 255 * 128 is 127 short of INT32_MAX. */
+enum { LONGEST = 65793, BIAS_ROOM = 127 };
+
+static void the_largest_sums_do_not_saturate(void **state) {
+    (void)state;
+    static const int8_t weights[] = {-128, 127, -127};
+    int32_t bias[] = {BIAS_ROOM, -BIAS_ROOM, 0};
+    for (const struct weft_isa *isa = NULL; select_next_isa(&isa);)
+        for (int corner = 0; corner < 4; corner++) {
+            weft_type type = corner & 1 ? WEFT_S8 : WEFT_U8;
+            bool input_is_highest = corner & 2;
+            int32_t output[COUNT_OF(weights)];
+            layer l = {.desc = shape(type, WEFT_S32, 1, LONGEST, COUNT_OF(weights)), .bias = bias, .output = output};
+            l.desc.weight_layout = WEFT_OUT_IN;
+            l.desc.input_zero_point = lowest(type) + (input_is_highest ? 0 : 255);
+            l.input = memset(malloc(LONGEST), lowest(type) + (input_is_highest ? 255 : 0), LONGEST);
+            l.weights = malloc(sizeof weights * LONGEST);
+            for (size_t j = 0; j < COUNT_OF(weights); j++) memset(l.weights + j * LONGEST, weights[j], LONGEST);
+            run_and_check(&l);
+            if (!input_is_highest) assert_int_equal(output[0], INT32_MAX);
+            free(l.input);
+            free(l.weights);
+        }
+}
+
+static void ties_round_to_even_and_results_saturate(void **state) {
+    (void)state;
+    const int8_t input[] = {1, 3, 5, -1, -3, 127, -128}, weight = 1, want[] = {10, 12, 12, 10, 8, 74, -54};
+    const int8_t saturated[] = {127, 127, 127, -128, -128, 127, -128};
+    weft_dense_desc d = shape(WEFT_S8, WEFT_S8, COUNT_OF(input), 1, 1);
+    d.output_zero_point = 10;
+    for (const struct weft_isa *isa = NULL; select_next_isa(&isa);)
+        for (int tiny = 0; tiny < 2; tiny++) {
+            d.output_scale = tiny ? 1e-30F : 2;
+            weft_dense_plan *plan = NULL;
+            int8_t output[COUNT_OF(input)];
+            assert_int_equal(weft_dense_create(&d, &weight, NULL, &plan), WEFT_OK);
+            assert_int_equal(weft_dense_run(plan, input, output, NULL), WEFT_OK);
+            assert_memory_equal(output, tiny ? saturated : want, sizeof output);
+            weft_dense_destroy(plan);
+        }
+}
+
+static void expect_refusal(weft_dense_desc d, const int32_t *bias, weft_status status, const char *cause) {
+    static const int8_t weights[LONGEST + 1];
+    weft_dense_plan *plan = NULL;
+    assert_int_equal(weft_dense_create(&d, weights, bias, &plan), status);
+    assert_null(plan);
+    if (!strstr(weft_last_error(), cause)) fail_msg("\"%s\" does not say \"%s\"", weft_last_error(), cause);
+}
+
+static void bad_quantisation_is_refused_by_name(void **state) {
+    (void)state;
+    expect_refusal(shape(WEFT_U8, WEFT_S32, 1, LONGEST + 1, 1), NULL, WEFT_INVALID_ARGUMENT, "in_features is 65794");
+    expect_refusal(shape(WEFT_U8, WEFT_S32, 1, LONGEST, 1), &(int32_t){BIAS_ROOM + 1}, WEFT_INVALID_ARGUMENT,
+                   "bias[0] is 128");
+    const weft_dense_desc good = shape(WEFT_U8, WEFT_S8, 1, 4, 2);
+    weft_dense_desc d = good;
+    d.input_zero_point = -1;
+    expect_refusal(d, NULL, WEFT_INVALID_ARGUMENT, "input_zero_point");
+    d = good;
+    d.output_zero_point = 128;
+    expect_refusal(d, NULL, WEFT_INVALID_ARGUMENT, "output_zero_point");
+    d = good;
+    d.input_scale = 0;
+    expect_refusal(d, NULL, WEFT_INVALID_ARGUMENT, "input_scale is 0");
+    d = good;
+    d.output_scale = INFINITY;
+    expect_refusal(d, NULL, WEFT_INVALID_ARGUMENT, "output_scale is inf");
+    d = good;
+    d.weight_scales = (const float[]){1, NAN};
+    expect_refusal(d, NULL, WEFT_INVALID_ARGUMENT, "weight_scales[1]");
+    d = shape(WEFT_S8, WEFT_S32, 1, 4, 2);
+    d.activation = WEFT_ACT_RELU6;
+    expect_refusal(d, NULL, WEFT_UNSUPPORTED, "activation");
+}
+
+static void a_run_without_memory_writes_nothing(void **state) {
+    (void)state;
+    const uint8_t input[] = {2, 3};
+    const int8_t weights[] = {5, -1};
+    weft_dense_desc d = shape(WEFT_U8, WEFT_F32, 1, 2, 1);
+    weft_dense_plan *plan = NULL;
+    assert_int_equal(weft_dense_create(&d, weights, NULL, &plan), WEFT_OK);
+    float output = -1;
+    weft_release_scratch();
+    weft_fail_allocations(0, 1000);
+    weft_status status = weft_dense_run(plan, input, &output, NULL);
+    weft_fail_allocations(0, 0);
+    assert_true(status == WEFT_OUT_OF_MEMORY && output == -1);
+    assert_true(weft_dense_run(plan, input, &output, NULL) == WEFT_OK && output == 7);
+    weft_dense_destroy(plan);
+}
+
+/* Small multiples of 1/8, which are exact in bf16 and sum exactly in any order. */
+static float *exact_reals(int64_t count) {
+    float *values = guarded_alloc((size_t)count * sizeof(float), GUARD_AFTER);
+    for (int64_t i = 0; i < count; i++) values[i] = (float)random_int(-16, 16) / 8;
+    return values;
+}
+
+static void run_real_layer(weft_dense_desc d, float *const tensors[4], float *output) {
+    size_t counts[] = {(size_t)(d.batch * d.in_features), (size_t)(d.in_features * d.out_features)};
+    void *halves[2];
+    for (int i = 0; i < 2; i++) {
+        halves[i] = random_bytes(counts[i] * sizeof(uint16_t));
+        assert_int_equal(weft_convert(WEFT_F32, tensors[i], WEFT_BF16, halves[i], counts[i]), WEFT_OK);
+    }
+    bool narrow = d.type == WEFT_BF16;
+    weft_dense_plan *plan = NULL;
+    assert_int_equal(weft_dense_create(&d, narrow ? halves[1] : tensors[1], tensors[2], &plan), WEFT_OK);
+    weft_run_options options = WEFT_RUN_OPTIONS_INIT;
+    options.residual = tensors[3];
+    assert_int_equal(weft_dense_run(plan, narrow ? halves[0] : tensors[0], output, &options), WEFT_OK);
+    weft_dense_destroy(plan);
+    for (int i = 0; i < 2; i++) guarded_free(halves[i]);
+}
+
+static void bf16_layers_equal_fp32_ones_on_exact_values(void **state) {
+    (void)state;
+    for (const struct weft_isa *isa = NULL; select_next_isa(&isa);)
+        for (int i = 0; i < scaled_count(150); i++) {
+            weft_force_block_limits(i % 2 ? &(weft_blocks){16, 40, 64} : NULL);
+            int64_t m = random_int(1, 30), k = random_int(1, i % 8 ? 100 : 1200), n = random_int(1, 100);
+            weft_dense_desc d = shape(WEFT_F32, WEFT_F32, m, k, n);
+            d.weight_layout = random_bool() ? WEFT_IN_OUT : WEFT_OUT_IN;
+            d.activation = (weft_activation)random_int(WEFT_ACT_NONE, WEFT_ACT_LEAKY_RELU);
+            float *tensors[] = {exact_reals(m * k), exact_reals(k * n), exact_reals(n),
+                                exact_reals(m * n), exact_reals(m * n), exact_reals(m * n)};
+            run_real_layer(d, tensors, tensors[4]);
+            d.type = WEFT_BF16;
+            run_real_layer(d, tensors, tensors[5]);
+            for (int64_t at = 0; at < m * n; at++) assert_true(tensors[4][at] == tensors[5][at]);
+            for (size_t t = 0; t < COUNT_OF(tensors); t++) guarded_free(tensors[t]);
+        }
+    weft_force_block_limits(NULL);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_int8_layers_are_exact),
+        cmocka_unit_test(the_largest_sums_do_not_saturate),
+        cmocka_unit_test(ties_round_to_even_and_results_saturate),
+        cmocka_unit_test(bad_quantisation_is_refused_by_name),
+        cmocka_unit_test(a_run_without_memory_writes_nothing),
+        cmocka_unit_test(bf16_layers_equal_fp32_ones_on_exact_values),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
