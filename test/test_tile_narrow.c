@@ -105,6 +105,8 @@ static void check_kernel(const weft_kernel *kernel, weft_tile_function *run) {
             check_product(kernel, run, m, n, random_int(1, 21));
     for (int turn = 0; turn < scaled_count(60); turn++) {
         check_product(kernel, run, random_int(1, 3 * kernel->mr), random_int(1, 3 * kernel->nr), random_int(1, 70));
+        /* Tall, because the AVX2 int8 kernel sums such blocks in another way. */
+        check_product(kernel, run, random_int(20, turn % 3 ? 50 : 210), random_int(16, 40), random_int(28, 50));
         /* Long enough, each way, for several of the packer's blocks. */
         check_product(kernel, run, 2, random_int(257, 600), random_int(1, 70));
         check_product(kernel, run, kernel->mr + 1, 3, kernel->type == WEFT_KERNEL_INT8 ? 2501 : MAX_EXACT_DEPTH);

@@ -27,7 +27,8 @@ static weft_tile part_of(const weft_tile *block, int64_t row, int64_t rows, int6
     part.a = (const char *)block->a + row / MR * block->a_panel;
     part.b = (const char *)block->b + column / NR * block->b_panel;
     part.out.d = (char *)block->out.d + row * block->out.d_row + column * SIZE;
-    if (part.out.flags & WEFT_TILE_ADD) part.out.c = (const char *)block->out.c + row * block->out.c_row + column * SIZE;
+    if (part.out.flags & WEFT_TILE_ADD)
+        part.out.c = (const char *)block->out.c + row * block->out.c_row + column * SIZE;
     if (part.out.flags & WEFT_TILE_COLUMN_BIAS) part.out.bias = (const char *)block->out.bias + column * SIZE;
     return part;
 }
@@ -48,7 +49,8 @@ AVX2 static __m256i load(const void *base, ptrdiff_t offset) {
 AVX2 static __m128i row_terms(const char *a, int64_t pairs) {
     __m128i sums = _mm_setzero_si128();
     for (; pairs > 0; pairs--, a += 2 * A_STEP)
-        sums = _mm_add_epi32(sums, _mm_madd_epi16(_mm_loadu_si128((const void *)a), _mm_loadu_si128((const void *)(a + A_STEP))));
+        sums = _mm_add_epi32(
+            sums, _mm_madd_epi16(_mm_loadu_si128((const void *)a), _mm_loadu_si128((const void *)(a + A_STEP))));
     return sums;
 }
 
@@ -77,17 +79,20 @@ AVX2 static void run_column(weft_tile panel, const int32_t *of_rows) {
         UNROLL
         for (int r = 0; r < MR; r++) __builtin_prefetch(d + r * out->d_row + B_STEP - 1);
         __m256i sums[MR][2];
-        weft_crossed_sums_avx2(a, panel.b, pairs, sums, (const char *)panel.b + panel.b_panel + row / MR % 8 * 16 * pairs);
+        weft_crossed_sums_avx2(a, panel.b, pairs, sums,
+                               (const char *)panel.b + panel.b_panel + row / MR % 8 * 16 * pairs);
         UNROLL
         for (int r = 0; r < MR; r++) {
             UNROLL
             for (int v = 0; v < 2; v++) {
-                __m256i sum = _mm256_add_epi32(sums[r][v], _mm256_sub_epi32(of_columns[v], _mm256_set1_epi32(of_rows[row + r])));
+                __m256i sum =
+                    _mm256_add_epi32(sums[r][v], _mm256_sub_epi32(of_columns[v], _mm256_set1_epi32(of_rows[row + r])));
                 if (panel.k % 2) {
                     __m256i last_a = _mm256_broadcastd_epi32(_mm_loadu_si32(a + 2 * pairs * A_STEP + r * SIZE));
                     sum = _mm256_add_epi32(sum, _mm256_madd_epi16(last_a, load(panel.b, 2 * pairs * B_STEP + 32 * v)));
                 }
-                if (out->flags & WEFT_TILE_ADD) sum = _mm256_add_epi32(sum, load(out->c, (row + r) * out->c_row + 32 * v));
+                if (out->flags & WEFT_TILE_ADD)
+                    sum = _mm256_add_epi32(sum, load(out->c, (row + r) * out->c_row + 32 * v));
                 _mm256_storeu_si256((void *)(d + r * out->d_row + 32 * v), sum);
             }
         }
@@ -97,8 +102,10 @@ AVX2 static void run_column(weft_tile panel, const int32_t *of_rows) {
 AVX2 static void run_band(const weft_tile *block, int64_t first, int64_t rows, int64_t columns) {
     int32_t of_rows[BAND_ROWS];
     for (int64_t row = 0; row < rows; row += MR)
-        _mm_storeu_si128((void *)(of_rows + row), row_terms((const char *)block->a + (first + row) / MR * block->a_panel, block->k / 2));
-    for (int64_t column = 0; column < columns; column += NR) run_column(part_of(block, first, rows, column, NR), of_rows);
+        _mm_storeu_si128((void *)(of_rows + row),
+                         row_terms((const char *)block->a + (first + row) / MR * block->a_panel, block->k / 2));
+    for (int64_t column = 0; column < columns; column += NR)
+        run_column(part_of(block, first, rows, column, NR), of_rows);
     _mm256_zeroupper();
 }
 
