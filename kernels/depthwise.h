@@ -24,6 +24,7 @@ typedef struct weft_slide_tile {
 } weft_slide_tile;
 
 typedef struct weft_slide {
+    int length; /* of a full tile. 1 is for flat NCHW planes: the kernel then makes its own tiles along each row */
     int taps, stride; /* of a pass, in inputs: 1 and 1, 3 or 5 and 1 or 2, or 7 and 1 */
     int64_t chunks;   /* of taps along the axis */
     int64_t input_spacing, output_spacing;
@@ -36,6 +37,7 @@ typedef struct weft_slide {
 /* How the inputs of a vector of NHWC output channels reach its lanes. */
 typedef enum weft_feed {
     WEFT_FEED_WHOLE,     /* each lane has its own channel, and all lanes are used */
+    WEFT_FEED_WIDE,      /* likewise, for 3 taps, and a shorter tile takes wide_vectors at a time */
     WEFT_FEED_BROADCAST, /* all lanes are in one group */
     WEFT_FEED_PERMUTE    /* lane i takes lane from[i] of the first `span` channels */
 } weft_feed;
@@ -88,6 +90,7 @@ typedef struct weft_depthwise_planes {
 
 typedef struct weft_depthwise_routines {
     int tile; /* outputs of a full tile */
+    int wide_tile, wide_vectors;
     void (*row)(const weft_depthwise_row *row);
     void (*stage)(const weft_depthwise_staging *staging);
     void (*planes)(const weft_depthwise_planes *planes);

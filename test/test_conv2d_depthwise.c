@@ -95,6 +95,25 @@ static void planes_of_several_patches(void **state) {
     }
 }
 
+static void pixels_that_crowd_the_cache(void **state) {
+    (void)state;
+    for (int i = 0; i < scaled_count(24); i++) {
+        weft_conv2d_desc d = grouped(i % 2 ? 256 : 512, 1, 1, 3);
+        d.layout = WEFT_NHWC;
+        check_random_window(d, 3, 20);
+    }
+}
+
+static void images_of_one_column(void **state) {
+    (void)state;
+    for (int i = 0; i < scaled_count(40); i++) {
+        weft_conv2d_desc d = grouped(random_int(2, 20), random_int(1, 2), random_int(1, 2), 1);
+        d.kernel_h = random_int(1, 9);
+        randomise_axis(d.kernel_h, 300, &d.in_h, &d.stride_h, &d.dilation_h, &d.pad_top, &d.pad_bottom);
+        check_layer(d);
+    }
+}
+
 /* Neighbouring channels share a vector, and in NCHW a buffer. */
 static void nan_stays_in_its_group(void **state) {
     (void)state;
@@ -124,10 +143,9 @@ int main(void) {
     weft_force_threads(true);
     weft_set_executor(run_backwards, NULL);
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(depthwise_with_any_kernel),
-        cmocka_unit_test(multipliers_and_narrow_groups),
-        cmocka_unit_test(planes_of_several_patches),
-        cmocka_unit_test(nan_stays_in_its_group),
+        cmocka_unit_test(depthwise_with_any_kernel), cmocka_unit_test(multipliers_and_narrow_groups),
+        cmocka_unit_test(planes_of_several_patches), cmocka_unit_test(pixels_that_crowd_the_cache),
+        cmocka_unit_test(images_of_one_column),      cmocka_unit_test(nan_stays_in_its_group),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,13 +5,25 @@
 
 #include <math.h>
 
-enum { FAST = 1, TILE = VEC_REGISTERS >= 32 ? 14 : 8, MOST_TAPS = 7 };
+enum {
+    TILE = VEC_REGISTERS >= 32 ? 14 : 8,
+    MOST_TAPS = 7,
+    LINE_VECTORS = 64 / sizeof(vec),
+    WIDE_TILE = 4,
+    WIDE_VECTORS = LINE_VECTORS < VEC_REGISTERS / 8 ? LINE_VECTORS : VEC_REGISTERS / 8
+};
 
 typedef struct form {
     int taps, stride;
     weft_feed feed;
-    bool shared_weights; /* one for all lanes */
+    bool planar; /* NCHW, where all lanes have the same weight */
+    bool flat;   /* the tile lies along one NCHW row, which is visible as a whole or not at all */
 } form;
+
+VEC_INLINE int length_of(form f) { return f.feed == WEFT_FEED_WIDE ? WIDE_TILE : TILE; }
+VEC_INLINE int width_of(form f) { return f.feed == WEFT_FEED_WIDE ? WIDE_VECTORS : 1; }
+VEC_INLINE int inputs_of(form f) { return (length_of(f) - 1) * f.stride + f.taps; }
+VEC_INLINE bool fills_lanes(form f) { return f.feed == WEFT_FEED_WHOLE || f.feed == WEFT_FEED_WIDE; }
 
 /* What one tile reads. */
 typedef struct reading {
@@ -20,7 +32,8 @@ typedef struct reading {
     const weft_slide_pass *pass, *end;
     const uint64_t *visible;
     const real *weights;
-    int span; /* this and `from` are for WEFT_FEED_PERMUTE */
+    ptrdiff_t vector_weights; /* from the weights of one NHWC vector to those of the next */
+    int span;                 /* this and `from` are for WEFT_FEED_PERMUTE */
     vec_mask from;
 } reading;
 
@@ -45,14 +58,16 @@ VEC_INLINE vec vec_permute(vec v, vec_mask from) {
 
 VEC_INLINE vec fetch(const reading *r, ptrdiff_t at, form f) {
     const real *p = (const real *)(r->data + at);
-    if (f.feed == WEFT_FEED_WHOLE) return vec_load(p);
+    if (fills_lanes(f)) return vec_load(p);
     if (f.feed == WEFT_FEED_BROADCAST) return vec_splat(*p);
     return vec_permute(vec_load_first(p, r->span), r->from);
 }
 
-VEC_INLINE int inputs_of(form f) { return (TILE - 1) * f.stride + f.taps; }
-
-VEC_INLINE void slide(vec sums[TILE], const reading *r, const vec *weights, ptrdiff_t at, uint64_t visible, form f) {
+VEC_INLINE void slide(vec sums[TILE], const reading *r, const real *weights, ptrdiff_t at, uint64_t visible, form f) {
+    vec taps[MOST_TAPS];
+    VEC_UNROLL
+    for (int tap = 0; tap < f.taps; tap++)
+        taps[tap] = f.planar ? vec_splat(weights[tap]) : vec_load(weights + tap * VEC_LANES);
     VEC_UNROLL
     for (int i = 0; i < inputs_of(f); i++) {
         if (__builtin_expect(visible >> i & 1, 1)) {
@@ -60,13 +75,20 @@ VEC_INLINE void slide(vec sums[TILE], const reading *r, const vec *weights, ptrd
             VEC_UNROLL
             for (int tap = 0; tap < f.taps; tap++) {
                 int out = (i - tap) / f.stride;
-                if (i >= tap && (i - tap) % f.stride == 0 && out < TILE)
-                    sums[out] = vec_fma(input, weights[tap], sums[out]);
+                if (i >= tap && (i - tap) % f.stride == 0 && out < length_of(f))
+                    sums[out] = vec_fma(input, taps[tap], sums[out]);
             }
         }
         at += r->step;
         __asm__("" : "+r"(at)); /* or the compiler keeps every multiple of the step, on the stack */
     }
+}
+
+VEC_INLINE void run_pass(vec sums[][TILE], const reading *r, const real *weights, ptrdiff_t at, uint64_t visible,
+                         form f) {
+    VEC_UNROLL
+    for (int v = 0; v < width_of(f); v++)
+        slide(sums[v], r, weights + v * r->vector_weights, at + v * (ptrdiff_t)sizeof(vec), visible, f);
 }
 
 static __attribute__((noinline)) void store_slowly(const vec *sums, const writing *w, const weft_output *out) {
@@ -78,27 +100,27 @@ static __attribute__((noinline)) void store_slowly(const vec *sums, const writin
     }
 }
 
-VEC_INLINE void store(vec sums[TILE], writing w, const weft_output *out) {
+VEC_INLINE void store(vec sums[TILE], writing w, const weft_output *out, int length) {
     if (__builtin_expect(!w.whole, 0)) {
         vec copy[TILE];
         VEC_UNROLL
-        for (int i = 0; i < TILE; i++) copy[i] = sums[i];
+        for (int i = 0; i < length; i++) copy[i] = sums[i];
         writing slow = w;
         store_slowly(copy, &slow, out);
         return;
     }
     if (out->flags & WEFT_TILE_CLAMP) {
         VEC_UNROLL
-        for (int i = 0; i < TILE; i++) sums[i] = vec_max(vec_splat(out->low), sums[i]);
+        for (int i = 0; i < length; i++) sums[i] = vec_max(vec_splat(out->low), sums[i]);
         if (out->high < INFINITY) {
             VEC_UNROLL
-            for (int i = 0; i < TILE; i++) sums[i] = vec_min(vec_splat(out->high), sums[i]);
+            for (int i = 0; i < length; i++) sums[i] = vec_min(vec_splat(out->high), sums[i]);
         }
     }
     char *d = out->d;
     ptrdiff_t at = w.at;
     VEC_UNROLL
-    for (int i = 0; i < TILE; i++) {
+    for (int i = 0; i < length; i++) {
         if (i == w.count) break;
         vec_store((real *)(d + at), sums[i]);
         at += w.step;
@@ -106,25 +128,30 @@ VEC_INLINE void store(vec sums[TILE], writing w, const weft_output *out) {
     }
 }
 
-VEC_INLINE void run_tile(const reading *r, vec bias, writing w, const weft_output *out, form f) {
-    vec sums[TILE], weights[MOST_TAPS];
+VEC_INLINE void run_tile(const reading *r, const real *bias, writing w, const weft_output *out, form f) {
+    vec sums[WIDE_VECTORS][TILE];
     VEC_UNROLL
-    for (int i = 0; i < TILE; i++) sums[i] = bias;
-    const real *next = r->weights;
+    for (int v = 0; v < width_of(f); v++) {
+        vec start = f.planar ? vec_splat(*bias) : vec_load_upto(bias + v * VEC_LANES, w.lanes);
+        VEC_UNROLL
+        for (int i = 0; i < length_of(f); i++) sums[v][i] = start;
+    }
+    const real *weights = r->weights;
     const uint64_t all = (UINT64_C(1) << inputs_of(f)) - 1;
     for (const weft_slide_pass *pass = r->pass; pass < r->end; pass++) {
-        VEC_UNROLL
-        for (int tap = 0; tap < f.taps; tap++) {
-            weights[tap] = f.shared_weights ? vec_splat(*next) : vec_load(next);
-            next += f.shared_weights ? 1 : VEC_LANES;
-        }
         uint64_t visible = r->visible[pass->chunk];
-        if (FAST && visible == all)
-            slide(sums, r, weights, r->at + pass->offset, all, f);
+        if (f.flat && visible) visible = (UINT64_C(1) << w.count) - 1;
+        if (visible == all) /* a copy without the tests */
+            run_pass(sums, r, weights, r->at + pass->offset, all, f);
         else
-            slide(sums, r, weights, r->at + pass->offset, visible, f);
+            run_pass(sums, r, weights, r->at + pass->offset, visible, f);
+        weights += f.taps * (f.planar ? 1 : VEC_LANES);
     }
-    store(sums, w, out);
+    VEC_UNROLL
+    for (int v = 0; v < width_of(f); v++) {
+        store(sums[v], w, out, length_of(f));
+        w.at += (ptrdiff_t)sizeof(vec);
+    }
 }
 
 VEC_INLINE bool only_clamps(const weft_output *out) { return !(out->flags & (WEFT_TILE_ADD | WEFT_TILE_LEAKY)); }
@@ -134,8 +161,8 @@ VEC_INLINE bool only_clamps(const weft_output *out) { return !(out->flags & (WEF
 VEC_INLINE void run_row(const weft_depthwise_row *row, form f) {
     const weft_slide *s = row->slide;
     const bool plain = only_clamps(&row->out);
-    const int64_t vector_weights = s->pass_count * f.taps * VEC_LANES;
     reading r = {.data = row->image,
+                 .vector_weights = s->pass_count * f.taps * VEC_LANES,
                  .step = s->input_spacing * row->input_pixel,
                  .pass = s->passes + row->first_pass,
                  .end = s->passes + row->end_pass};
@@ -147,50 +174,70 @@ VEC_INLINE void run_row(const weft_depthwise_row *row, form f) {
         writing w = {.step = s->output_spacing * row->output_pixel, .count = tile->count};
         r.visible = s->visible + t * s->chunks;
         r.weights = row->weights + row->first_pass * f.taps * VEC_LANES;
-        for (const weft_channel_vector *v = row->vectors, *end = v + row->vector_count; v < end; v++) {
+        for (const weft_channel_vector *v = row->vectors, *end = v + row->vector_count; v < end; v += width_of(f)) {
             r.at = input + v->input * (ptrdiff_t)sizeof(real);
             r.span = v->span;
             w.at = output + v->output * (ptrdiff_t)sizeof(real);
-            w.lanes = f.feed == WEFT_FEED_WHOLE ? VEC_LANES : v->lanes;
+            w.lanes = fills_lanes(f) ? VEC_LANES : v->lanes;
             w.whole = plain && w.lanes == VEC_LANES;
-            run_tile(&r, vec_load_upto((const real *)row->out.bias + v->output, w.lanes), w, &row->out, f);
-            r.weights += vector_weights;
+            run_tile(&r, (const real *)row->out.bias + v->output, w, &row->out, f);
+            r.weights += width_of(f) * r.vector_weights;
         }
     }
 }
 
 /* ---- NCHW ---- */
 
-/* Columns go from right to left, so that what spills past the end of a row is overwritten. */
+/* From right to left, so that what spills past the end of a row is overwritten. */
+VEC_INLINE void run_columns(const weft_depthwise_planes *p, reading r, const real *bias, writing w, form f) {
+    const bool plain = w.whole;
+    const ptrdiff_t first = w.at, last = (p->columns - 1) / VEC_LANES * (ptrdiff_t)sizeof(vec);
+    r.at += last;
+    w.at += last;
+    w.lanes = p->columns - last / (ptrdiff_t)sizeof(real);
+    if (w.lanes < VEC_LANES && w.at + (w.count - 1) * w.step + (ptrdiff_t)sizeof(vec) > p->spill_limit) w.whole = false;
+    for (; w.at >= first; w.at -= (ptrdiff_t)sizeof(vec)) {
+        run_tile(&r, bias, w, &p->out, f);
+        r.at -= (ptrdiff_t)sizeof(vec);
+        w.lanes = VEC_LANES;
+        w.whole = plain;
+    }
+}
+
+/* A last vector that is not whole is a tile of its own. */
+VEC_INLINE void run_flat(const weft_depthwise_planes *p, reading r, const real *bias, writing w, form f) {
+    r.step = w.step = sizeof(vec);
+    for (int64_t left = p->columns; left > 0; left -= w.count * VEC_LANES) {
+        w.lanes = left < VEC_LANES ? left : VEC_LANES;
+        w.count = left / w.lanes < TILE ? left / w.lanes : TILE;
+        w.whole = w.whole && w.lanes == VEC_LANES;
+        run_tile(&r, bias, w, &p->out, f);
+        r.at += w.count * r.step;
+        w.at += w.count * w.step;
+    }
+}
+
 VEC_INLINE void run_planes(const weft_depthwise_planes *p, form f) {
     const weft_slide *s = p->slide;
-    const bool plain = only_clamps(&p->out);
-    const int64_t last_column = (p->columns - 1) / VEC_LANES * VEC_LANES;
     reading r = {.data = p->staged,
                  .step = s->input_spacing * p->staged_row,
                  .pass = s->passes,
                  .end = s->passes + s->pass_count};
-    writing w = {.step = s->output_spacing * p->out.d_row};
+    writing w = {.step = s->output_spacing * p->out.d_row, .whole = only_clamps(&p->out)};
     for (int64_t group = 0; group < p->groups; group++)
         for (int64_t channel = group * p->group_out; channel < (group + 1) * p->group_out; channel++) {
+            const real *bias = (const real *)p->out.bias + channel;
             r.weights = p->weights + channel * s->pass_count * f.taps;
             for (int64_t t = p->first_tile; t < p->end_tile; t++) {
                 const weft_slide_tile *tile = &s->tiles[t];
                 r.visible = s->visible + t * s->chunks;
                 r.at = group * p->staged_group + (tile->input - p->first_row) * p->staged_row;
-                r.at += last_column * (ptrdiff_t)sizeof(real);
-                w.at = channel * p->output_plane + tile->output * p->out.d_row + last_column * (ptrdiff_t)sizeof(real);
+                w.at = channel * p->output_plane + tile->output * p->out.d_row;
                 w.count = tile->count;
-                w.lanes = p->columns - last_column;
-                w.whole = plain && (w.lanes == VEC_LANES ||
-                                    w.at + (w.count - 1) * w.step + (ptrdiff_t)sizeof(vec) <= p->spill_limit);
-                for (int64_t x = last_column; x >= 0; x -= VEC_LANES) {
-                    run_tile(&r, vec_splat(((const real *)p->out.bias)[channel]), w, &p->out, f);
-                    r.at -= (ptrdiff_t)sizeof(vec);
-                    w.at -= (ptrdiff_t)sizeof(vec);
-                    w.lanes = VEC_LANES;
-                    w.whole = plain;
-                }
+                if (f.flat)
+                    run_flat(p, r, bias, w, f);
+                else
+                    run_columns(p, r, bias, w, f);
             }
         }
 }
@@ -239,29 +286,33 @@ static void stage(const weft_depthwise_staging *s) {
 /* ---- From variables to constants ---- */
 
 VEC_INLINE void run_form(const void *work, form f) {
-    if (f.shared_weights)
+    if (f.planar)
         run_planes(work, f);
     else
         run_row(work, f);
 }
 
-VEC_INLINE void run_slide(const void *work, const weft_slide *s, weft_feed feed, bool planes) {
+VEC_INLINE void run_slide(const void *work, const weft_slide *s, weft_feed feed, bool planar) {
     if (s->taps == 3 && s->stride == 1)
-        run_form(work, (form){3, 1, feed, planes});
+        run_form(work, (form){3, 1, feed, planar, false});
     else if (s->taps == 3)
-        run_form(work, (form){3, 2, feed, planes});
+        run_form(work, (form){3, 2, feed, planar, false});
     else if (s->taps == 5 && s->stride == 1)
-        run_form(work, (form){5, 1, feed, planes});
+        run_form(work, (form){5, 1, feed, planar, false});
     else if (s->taps == 5)
-        run_form(work, (form){5, 2, feed, planes});
+        run_form(work, (form){5, 2, feed, planar, false});
     else if (s->taps == 7)
-        run_form(work, (form){7, 1, feed, planes});
+        run_form(work, (form){7, 1, feed, planar, false});
     else
-        run_form(work, (form){1, 1, feed, planes});
+        run_form(work, (form){1, 1, feed, planar, false});
 }
 
 static void row(const weft_depthwise_row *work) {
-    if (work->feed == WEFT_FEED_WHOLE)
+    if (WIDE_VECTORS > 1 && work->feed == WEFT_FEED_WIDE && work->slide->stride == 1)
+        run_row(work, (form){3, 1, WEFT_FEED_WIDE, false, false});
+    else if (WIDE_VECTORS > 1 && work->feed == WEFT_FEED_WIDE)
+        run_row(work, (form){3, 2, WEFT_FEED_WIDE, false, false});
+    else if (work->feed == WEFT_FEED_WHOLE)
         run_slide(work, work->slide, WEFT_FEED_WHOLE, false);
     else if (work->feed == WEFT_FEED_BROADCAST)
         run_slide(work, work->slide, WEFT_FEED_BROADCAST, false);
@@ -269,6 +320,11 @@ static void row(const weft_depthwise_row *work) {
         run_slide(work, work->slide, WEFT_FEED_PERMUTE, false);
 }
 
-static void planes(const weft_depthwise_planes *work) { run_slide(work, work->slide, WEFT_FEED_WHOLE, true); }
+static void planes(const weft_depthwise_planes *work) {
+    if (work->slide->length == 1)
+        run_planes(work, (form){1, 1, WEFT_FEED_WHOLE, true, true});
+    else
+        run_slide(work, work->slide, WEFT_FEED_WHOLE, true);
+}
 
-const weft_depthwise_routines VEC_NAME(weft_depthwise) = {TILE, row, stage, planes};
+const weft_depthwise_routines VEC_NAME(weft_depthwise) = {TILE, WIDE_TILE, WIDE_VECTORS, row, stage, planes};

@@ -11,16 +11,20 @@
 enum {
     STAGING_BYTES = 16 << 10, /* what a task aims for */
     MOST_STAGING_BYTES = 4 << 20,
-    WIDEST_STRIP = 256
+    WIDEST_STRIP = 256,
+    FLAT_ROWS = 3, /* up to which tiles lie along the rows */
+    FLAT_STRIP_TILES = 16
 };
 
 /* The tables follow in the same block. */
 typedef struct prepared {
+    weft_conv_layer layer;
     weft_slide slide;
     const float *weights;
     int64_t strip_columns, band_tiles, task_groups;
     int64_t strips, bands, group_tasks;
     ptrdiff_t phase, row, plane; /* staged bytes */
+    ptrdiff_t lead;              /* bytes before the first line, which align the columns after the margin */
     double image_cycles;
 } prepared;
 
@@ -29,15 +33,28 @@ static int64_t rows_under(const weft_conv2d_desc *d, int64_t rows) {
     return weft_min(d->in_h, (rows - 1) * d->stride_h + (d->kernel_h - 1) * d->dilation_h + 1);
 }
 
-/* Returns false if the smallest patch is too large, as with vast kernels, strides or dilations. */
-static bool choose_sizes(const weft_conv_layer *layer, prepared *p) {
+/* Room for all that a strip reads, and for the whole vectors that staging writes. */
+static int64_t phase_values(const weft_conv_layer *layer, int64_t strip, int64_t lanes) {
     const weft_conv2d_desc *d = &layer->desc;
-    *p = (prepared){.slide = weft_slide_for(layer)};
-    int64_t lanes = layer->isa->vector_bytes / (int)sizeof(float), spacing = p->slide.output_spacing;
-    int64_t stretch = weft_min(layer->out_h, layer->isa->depthwise->tile * spacing);
-    p->strip_columns = weft_even_block(layer->out_w, WIDEST_STRIP, lanes);
-    int64_t reach = weft_ceil_div((d->kernel_w - 1) * d->dilation_w, d->stride_w);
-    p->phase = weft_round_up(p->strip_columns + reach + lanes, lanes) * (ptrdiff_t)sizeof(float);
+    int64_t read = strip + weft_ceil_div((d->kernel_w - 1) * d->dilation_w, d->stride_w), written = read + lanes;
+    if (strip >= layer->out_w)
+        written = weft_min(written, weft_ceil_div(d->pad_left, d->stride_w) +
+                                        weft_round_up(weft_ceil_div(d->in_w, d->stride_w), lanes));
+    return weft_round_up(weft_max(read, written), lanes);
+}
+
+/* Returns false if the smallest patch is too large, as with vast kernels, strides or dilations. */
+static bool choose_sizes(const weft_conv_layer *given, prepared *p) {
+    *p = (prepared){.layer = weft_slide_layer(given)};
+    const weft_conv_layer *layer = &p->layer;
+    const weft_conv2d_desc *d = &layer->desc;
+    int64_t lanes = layer->isa->vector_bytes / (int)sizeof(float), tile = layer->isa->depthwise->tile;
+    bool flat = layer->out_h <= FLAT_ROWS && layer->out_w > layer->out_h * lanes;
+    p->slide = weft_slide_for(layer, flat ? 1 : (int)tile);
+    int64_t spacing = p->slide.output_spacing, stretch = weft_min(layer->out_h, p->slide.length * spacing);
+    p->strip_columns = weft_even_block(layer->out_w, flat ? FLAT_STRIP_TILES * tile * lanes : WIDEST_STRIP, lanes);
+    p->phase = phase_values(layer, p->strip_columns, lanes) * (ptrdiff_t)sizeof(float);
+    p->lead = (lanes - weft_ceil_div(d->pad_left, d->stride_w) % lanes) * (ptrdiff_t)sizeof(float);
     p->row = p->phase * d->stride_w;
     if ((double)p->row * (double)rows_under(d, stretch) * (double)layer->group_in > MOST_STAGING_BYTES) return false;
 
@@ -54,7 +71,8 @@ static bool choose_sizes(const weft_conv_layer *layer, prepared *p) {
 
     double vectors = (double)weft_ceil_div(layer->out_w, lanes) * (double)d->out_channels;
     double staging = (double)d->in_channels * (double)d->in_h * (double)(2 + weft_ceil_div(d->in_w, lanes));
-    p->image_cycles = weft_slide_cycles(layer, &p->slide) * vectors + staging * (d->stride_w > 2 ? (double)lanes : 1.5);
+    p->image_cycles = weft_slide_cycles(layer, &p->slide) * vectors * (flat ? 0.5 : 1) +
+                      staging * (d->stride_w > 2 ? (double)lanes : 1.5);
     return true;
 }
 
@@ -64,13 +82,14 @@ static double cost(const weft_conv_layer *layer) {
     return p.image_cycles * (double)layer->desc.batch;
 }
 
-static size_t staging_bytes(const weft_conv_layer *layer, const prepared *p) {
-    return (size_t)(p->task_groups * layer->group_in * p->plane);
+static size_t staging_bytes(const prepared *p) {
+    return (size_t)(p->lead + p->task_groups * p->layer.group_in * p->plane);
 }
 
-static void *prepare(const weft_conv_layer *layer, const weft_conv_weights *weights, size_t *scratch_bytes) {
+static void *prepare(const weft_conv_layer *given, const weft_conv_weights *weights, size_t *scratch_bytes) {
     prepared sizes;
-    choose_sizes(layer, &sizes);
+    choose_sizes(given, &sizes);
+    const weft_conv_layer *layer = &sizes.layer;
     int64_t channel_weights = sizes.slide.pass_count * sizes.slide.taps;
     size_t tables_at = (size_t)weft_round_up(sizeof(prepared), 64);
     size_t weights_at = tables_at + weft_slide_table_bytes(&sizes.slide);
@@ -82,7 +101,7 @@ static void *prepare(const weft_conv_layer *layer, const weft_conv_weights *weig
     for (int64_t channel = 0; channel < layer->desc.out_channels; channel++)
         weft_slide_weights(layer, &p->slide, weights, channel, packed + channel * channel_weights, 1);
     p->weights = packed;
-    *scratch_bytes = staging_bytes(layer, p);
+    *scratch_bytes = staging_bytes(p);
     return p;
 }
 
@@ -98,7 +117,7 @@ typedef struct patch {
 
 /* Returns the first row staged. */
 static int64_t stage(const prepared *p, const weft_conv_call *call, const patch *at, void *scratch) {
-    const weft_conv_layer *layer = call->layer;
+    const weft_conv_layer *layer = &p->layer;
     const weft_conv2d_desc *d = &layer->desc;
     int64_t top = weft_max(0, at->row * d->stride_h - d->pad_top);
     int64_t bottom = (at->end_row - 1) * d->stride_h - d->pad_top + (d->kernel_h - 1) * d->dilation_h + 1;
@@ -122,7 +141,7 @@ static int64_t stage(const prepared *p, const weft_conv_call *call, const patch 
 }
 
 static void compute(const prepared *p, const weft_conv_call *call, const patch *at, const void *staged, int64_t top) {
-    const weft_conv_layer *layer = call->layer;
+    const weft_conv_layer *layer = &p->layer;
     int64_t channel = at->group * layer->group_out;
     ptrdiff_t row = layer->out_w * (ptrdiff_t)sizeof(float), plane = layer->out_h * row;
     weft_depthwise_planes planes = {.slide = &p->slide,
@@ -148,7 +167,7 @@ static void compute(const prepared *p, const weft_conv_call *call, const patch *
 static void run_task(const void *context, int64_t task, weft_worker *worker) {
     const work *w = context;
     const prepared *p = w->prepared;
-    const weft_conv_layer *layer = w->call->layer;
+    const weft_conv_layer *layer = &p->layer;
     int64_t band = task % p->bands, strip = task / p->bands % p->strips, rest = task / p->bands / p->strips;
     patch at = {.image = rest / p->group_tasks,
                 .group = rest % p->group_tasks * p->task_groups,
@@ -160,10 +179,11 @@ static void run_task(const void *context, int64_t task, weft_worker *worker) {
     at.end_row = band + 1 < p->bands ? p->slide.tiles[at.end_tile].output : layer->out_h;
     at.columns = weft_min(p->strip_columns, layer->out_w - at.column);
     if (worker->memo != strip) { /* the margins lie elsewhere */
-        memset(worker->scratch, 0, staging_bytes(layer, p));
+        memset(worker->scratch, 0, staging_bytes(p));
         worker->memo = strip;
     }
-    compute(p, w->call, &at, worker->scratch, stage(p, w->call, &at, worker->scratch));
+    char *staged = (char *)worker->scratch + p->lead;
+    compute(p, w->call, &at, staged, stage(p, w->call, &at, staged));
 }
 
 static bool run(const void *block, const weft_conv_call *call) {
@@ -172,7 +192,7 @@ static bool run(const void *block, const weft_conv_call *call) {
                                     .context = &(work){p, call},
                                     .tasks = call->batch * p->group_tasks * p->strips * p->bands,
                                     .threads = weft_threads_for(p->image_cycles * (double)call->batch, call->resources),
-                                    .scratch_bytes = staging_bytes(call->layer, p),
+                                    .scratch_bytes = staging_bytes(p),
                                     .resources = call->resources});
 }
 

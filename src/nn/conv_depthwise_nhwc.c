@@ -7,10 +7,16 @@
 #include <math.h>
 #include <string.h>
 
-enum { TASK_CYCLES = 8000 };
+enum {
+    TASK_CYCLES = 8000,
+    /* Inputs that lie a multiple of this apart fall in so few sets of L1 that a line is gone before the next vector
+     * of channels comes for the rest of it. A wide tile takes the whole line at once. */
+    CROWDED_STEP = 2048
+};
 
 /* The tables follow in the same block. */
 typedef struct prepared {
+    weft_conv_layer layer;
     weft_slide slide;
     weft_feed feed;
     int64_t vector_count;
@@ -30,14 +36,23 @@ static int64_t groups_per_vector(const weft_conv_layer *layer) {
     return weft_max(1, weft_min(lanes / layer->group_out, (lanes - 1) / layer->group_in + 1));
 }
 
-static prepared sizes_for(const weft_conv_layer *layer) {
+static prepared sizes_for(const weft_conv_layer *given) {
+    prepared p = {.layer = weft_slide_layer(given)};
+    const weft_conv_layer *layer = &p.layer;
     int64_t lanes = lanes_of(layer), together = groups_per_vector(layer), groups = layer->desc.groups;
-    prepared p = {.slide = weft_slide_for(layer), .feed = together > 1 ? WEFT_FEED_PERMUTE : WEFT_FEED_BROADCAST};
+    p.slide = weft_slide_for(layer, layer->isa->depthwise->tile);
+    p.feed = together > 1 ? WEFT_FEED_PERMUTE : WEFT_FEED_BROADCAST;
     p.vector_count = weft_ceil_div(groups, together) * weft_ceil_div(layer->group_out, lanes);
     p.fed_vectors = p.vector_count;
     if (layer->group_in == 1 && layer->group_out == 1) {
         p.feed = WEFT_FEED_WHOLE;
         p.fed_vectors = groups / lanes;
+        const weft_depthwise_routines *routines = layer->isa->depthwise;
+        bool crowded = groups * (int64_t)sizeof(float) * p.slide.stride % CROWDED_STEP == 0;
+        if (crowded && p.slide.taps == 3 && routines->wide_vectors > 1) {
+            p.feed = WEFT_FEED_WIDE;
+            p.slide = weft_slide_for(layer, routines->wide_tile);
+        }
     }
     p.image_cycles = weft_slide_cycles(layer, &p.slide) * (double)layer->out_h * (double)p.vector_count;
     if (p.feed == WEFT_FEED_PERMUTE) p.image_cycles *= 1.3;
@@ -59,9 +74,10 @@ static weft_channel_vector vector_at(const weft_conv_layer *layer, int64_t index
                                  .span = (int)((groups - 1) * layer->group_in + 1)};
 }
 
-static void *prepare(const weft_conv_layer *layer, const weft_conv_weights *weights, size_t *scratch_bytes) {
+static void *prepare(const weft_conv_layer *given, const weft_conv_weights *weights, size_t *scratch_bytes) {
+    prepared sizes = sizes_for(given);
+    const weft_conv_layer *layer = &sizes.layer;
     const weft_conv2d_desc *d = &layer->desc;
-    prepared sizes = sizes_for(layer);
     int64_t lanes = lanes_of(layer), vector_weights = sizes.slide.pass_count * sizes.slide.taps * lanes;
     size_t tables_at = (size_t)weft_round_up(sizeof(prepared), 64);
     size_t weights_at = tables_at + weft_slide_table_bytes(&sizes.slide);
@@ -99,7 +115,7 @@ typedef struct work {
 
 static void run_row(const prepared *p, const weft_conv_call *call, int64_t image, int64_t y, int64_t first_tile,
                     int64_t end_tile) {
-    const weft_conv_layer *layer = call->layer;
+    const weft_conv_layer *layer = &p->layer;
     const weft_conv2d_desc *d = &layer->desc;
     ptrdiff_t in_pixel = d->in_channels * (ptrdiff_t)sizeof(float),
               out_pixel = d->out_channels * (ptrdiff_t)sizeof(float);
@@ -137,7 +153,7 @@ static void run_task(const void *context, int64_t task, weft_worker *worker) {
     const work *w = context;
     const prepared *p = w->prepared;
     int64_t across = p->slide.tile_count, image = task / p->image_tasks, first = task % p->image_tasks * p->task_tiles;
-    int64_t end = weft_min(first + p->task_tiles, w->call->layer->out_h * across);
+    int64_t end = weft_min(first + p->task_tiles, p->layer.out_h * across);
     for (int64_t y = first / across; y * across < end; y++)
         run_row(p, w->call, image, y, weft_max(0, first - y * across), weft_min(across, end - y * across));
 }

@@ -8,6 +8,22 @@
 /* With more input channels to a group, the GEMM tile has enough to do. */
 enum { WIDEST_GROUP = 32 };
 
+weft_conv_layer weft_slide_layer(const weft_conv_layer *layer) {
+    weft_conv_layer turned = *layer;
+    const weft_conv2d_desc *d = &layer->desc;
+    if (d->pad_left + d->in_w + d->pad_right > 1) return turned;
+    turned.out_w = layer->out_h;
+    turned.desc.in_w = d->in_h;
+    turned.desc.kernel_w = d->kernel_h;
+    turned.desc.stride_w = d->stride_h;
+    turned.desc.dilation_w = d->dilation_h;
+    turned.desc.pad_left = d->pad_top;
+    turned.desc.pad_right = d->pad_bottom;
+    turned.out_h = turned.desc.in_h = turned.desc.kernel_h = turned.desc.stride_h = turned.desc.dilation_h = 1;
+    turned.desc.pad_top = turned.desc.pad_bottom = 0;
+    return turned;
+}
+
 typedef struct axis {
     int64_t in, out, kernel, stride, dilation, pad;
 } axis;
@@ -28,14 +44,14 @@ static int taps_of_a_pass(axis a) {
     return most;
 }
 
-weft_slide weft_slide_for(const weft_conv_layer *layer) {
+weft_slide weft_slide_for(const weft_conv_layer *layer, int length) {
     axis a = slide_axis(layer);
-    weft_slide s = {.taps = taps_of_a_pass(a)};
+    weft_slide s = {.length = length, .taps = length == 1 ? 1 : taps_of_a_pass(a)};
     s.stride = s.taps > 1 ? (int)a.stride : 1;
     s.chunks = a.kernel / s.taps;
     s.input_spacing = s.taps > 1 ? a.dilation : a.stride;
     s.output_spacing = s.taps > 1 ? a.dilation : 1;
-    int64_t stretch = layer->isa->depthwise->tile * s.output_spacing;
+    int64_t stretch = length * s.output_spacing;
     s.tile_count = a.out / stretch * s.output_spacing + weft_min(a.out % stretch, s.output_spacing);
     s.pass_count = layer->desc.kernel_h * layer->desc.kernel_w / s.taps * layer->group_in;
     return s;
@@ -44,7 +60,7 @@ weft_slide weft_slide_for(const weft_conv_layer *layer) {
 double weft_slide_cycles(const weft_conv_layer *layer, const weft_slide *s) {
     if (layer->desc.groups == 1 || layer->group_in > WIDEST_GROUP) return INFINITY;
     double outputs = (double)slide_axis(layer).out, tiles = (double)s->tile_count;
-    double inputs = (layer->isa->depthwise->tile - 1) * s->stride + s->taps;
+    double inputs = (s->length - 1) * s->stride + s->taps;
     double arithmetic = 0.5 * outputs * s->taps, issue = 0.25 * (outputs * s->taps + tiles * (3 * inputs + s->taps));
     return (double)s->pass_count * fmax(arithmetic, issue) + 2 * outputs + 8 * tiles;
 }
@@ -83,7 +99,7 @@ void weft_slide_fill(const weft_conv_layer *layer, weft_slide_input input, weft_
     weft_slide_pass *passes = (weft_slide_pass *)(tiles + s->tile_count);
     uint64_t *visible = (uint64_t *)(passes + s->pass_count);
     axis a = slide_axis(layer);
-    int64_t full = layer->isa->depthwise->tile, spacing = s->output_spacing;
+    int64_t full = s->length, spacing = s->output_spacing;
     for (int64_t t = 0; t < s->tile_count; t++) {
         int64_t first = t / spacing * spacing * full + t % spacing;
         int64_t count = weft_min(full, weft_ceil_div(a.out - first, spacing));

@@ -5,9 +5,12 @@
 #include "kernels/depthwise.h"
 #include "src/nn/conv_method.h"
 
+/* The same layer, unless its images are one column: that becomes one row. */
+weft_conv_layer weft_slide_layer(const weft_conv_layer *layer);
+
 /* The sizes of a slide, without its tables. Tiles are in order of their first output, and each run of output_spacing
  * tiles covers a stretch of the axis without gaps. */
-weft_slide weft_slide_for(const weft_conv_layer *layer);
+weft_slide weft_slide_for(const weft_conv_layer *layer, int length);
 
 /* Cycles to run all its tiles once, on one vector. Infinite for groups that are too wide to slide. */
 double weft_slide_cycles(const weft_conv_layer *layer, const weft_slide *slide);
