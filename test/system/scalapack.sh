@@ -20,7 +20,8 @@ for_two_ranks() {
 run_tester() {
     local input=P${1^^}BLAS3TST.dat routine
     for_two_ranks "$testers/$input" >"$input"
-    reaches_weft "$(level3_routines "$1")" "${mpirun[@]}" "${on_weft[@]}" WEFT_NUM_THREADS=1 "$testers/$1pb3tst"
+    # On these problems the PBLAS build all six routines from these two.
+    reaches_weft "$1gemm $1trsm" "${mpirun[@]}" "${on_weft[@]}" WEFT_NUM_THREADS=1 "$testers/$1pb3tst"
     sed -n '/Testing Summary/,$p' output
     refuse '\*\*\* ERROR|\*\*\*\*\* .*FAILED' output
     # The summary's columns are: total, passed, failed, skipped.
