@@ -1,6 +1,7 @@
 /* Jobs, the pool and the thread settings, with tasks that only record what happened to them. */
 #include "src/runtime/job.h"
 #include "src/runtime/memory.h"
+#include "src/runtime/payoff.h"
 #include "test/support/host.h"
 
 #include <fenv.h>
@@ -127,6 +128,28 @@ static void an_error_is_reported_with_no_memory_for_it(void **state) {
     run_on_threads(1, 0, fail_with_no_memory, NULL);
 }
 
+/* Returns how many of the calls ran alone. Every seventh is held up, as by an interrupt. */
+static int run_loop(weft_call_loop *loop, int calls, int64_t alone_time, int64_t threads_time) {
+    static int64_t now;
+    int alone_calls = 0;
+    for (int i = 0; i < calls; i++) {
+        bool alone = weft_loop_runs_alone(loop, 50000, now);
+        now += (alone ? alone_time : threads_time) + (i % 7 ? 0 : 1000);
+        alone_calls += alone;
+    }
+    return alone_calls;
+}
+
+static void a_loop_of_small_calls_finds_the_faster_way(void **state) {
+    (void)state;
+    weft_call_loop loop = {0};
+    assert_in_range(run_loop(&loop, 4096, 10, 6), 1, 40);
+    assert_in_range(run_loop(&loop, 4096, 10, 16), 3900, 4095);
+    assert_in_range(run_loop(&loop, 4096, 10, 6), 1, 100);
+    run_loop(&loop, 4096, 10, 16);
+    assert_false(weft_loop_runs_alone(&loop, 60000, 0));
+}
+
 /* ---- Several callers ---- */
 
 typedef struct crowd {
@@ -243,6 +266,7 @@ int main(void) {
         cmocka_unit_test_setup(limits_apply_to_their_own_scope, restore_defaults),
         cmocka_unit_test_setup(limits_and_errors_stay_with_their_thread, restore_defaults),
         cmocka_unit_test_setup(an_error_is_reported_with_no_memory_for_it, restore_defaults),
+        cmocka_unit_test(a_loop_of_small_calls_finds_the_faster_way),
         cmocka_unit_test_setup(many_callers_get_few_workers, restore_defaults),
         cmocka_unit_test_setup(callers_share_the_pool, restore_defaults),
         cmocka_unit_test_setup(workers_block_signals_follow_the_mode_and_report_flags, restore_defaults),

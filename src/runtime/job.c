@@ -8,31 +8,8 @@
 
 #include <stdatomic.h>
 
-enum {
-    CYCLES_PER_THREAD = 12000, /* the least work that pays for moving its data to another core */
-    CYCLES_PER_OFFER = 600,    /* what each further thread costs the caller */
-    CYCLES_TO_WAKE = 400000,   /* the least work that pays for waking a worker */
-    MOST_SHARES = 128          /* they live on the caller's stack; beyond this, neighbours share one */
-};
-
-static atomic_bool forced;
-
-void weft_force_threads(bool on) { forced = on; }
-
-int weft_threads_for(double cycles, const weft_resources *resources) {
-    if (cycles < 2 * CYCLES_PER_THREAD && !forced) return 1;
-    int limit = resources && resources->max_threads > 0 ? resources->max_threads : WEFT_MAX_THREADS;
-    const weft_thread *thread = weft_this_thread_if_any();
-    if (limit == 1 || (thread && thread->in_task)) return 1;
-    limit = (int)weft_min(limit, weft_get_num_threads());
-    if (limit == 1 || forced) return limit;
-    if (cycles < CYCLES_TO_WAKE && !weft_get_executor().run && !weft_pool_is_warm()) return 1;
-    int threads = 2;
-    while (threads < limit &&
-           cycles >= (double)((threads + 1) * weft_max(CYCLES_PER_THREAD, (int64_t)threads * CYCLES_PER_OFFER)))
-        threads++;
-    return threads;
-}
+/* Shares live on the caller's stack. Beyond this many threads, neighbours have one between them. */
+enum { MOST_SHARES = 128 };
 
 /* Unclaimed batches of tasks: the first in the low half of the word, the end in the high half. */
 typedef struct share {

@@ -7,6 +7,7 @@
 #include "src/runtime/clock.h"
 #include "src/runtime/cpu.h"
 #include "src/runtime/machine.h"
+#include "src/runtime/payoff.h"
 #include "src/runtime/settings.h"
 #include "src/runtime/thread.h"
 
@@ -20,10 +21,9 @@
 #include <unistd.h>
 
 enum {
-    YIELD_AFTER_NS = 20000,  /* a spinning thread then lets others have its core */
-    SLEEP_AFTER_NS = 400000, /* and then sleeps */
-    RETIRE_AFTER_S = 5,      /* and then ends, which frees its scratch and lets a host without threads exit */
-    WAKES_EACH = 4           /* sleepers are woken as a tree: a system call for each is slow on 64 cores */
+    YIELD_AFTER_NS = 20000, /* a spinning thread then lets others have its core */
+    RETIRE_AFTER_S = 5, /* a sleeping worker then ends, which frees its scratch and lets a host without threads exit */
+    WAKES_EACH = 4      /* sleepers are woken as a tree: a system call for each is slow on 64 cores */
 };
 
 enum mailbox_state { ABSENT, IDLE, OFFERED, BUSY, BUSY_AWAITED };
@@ -37,7 +37,7 @@ typedef struct crew {
 
 typedef struct worker {
     _Alignas(128) atomic_int state;
-    atomic_int asleep;
+    atomic_int asleep, waker_cpu;
     const crew *crew;
     int seat;
     _Alignas(128) atomic_bool hired; /* only callers look at this line */
@@ -46,7 +46,6 @@ typedef struct worker {
 static worker workers[WEFT_MAX_THREADS - 1];
 static atomic_int workers_used; /* none from this index on was ever hired */
 static atomic_int running;      /* callers in the pool, and the workers that they have hired */
-static _Atomic int64_t last_wanted;
 
 /* Returns false once the time is up. */
 static bool futex_wait(atomic_int *word, int value, const struct timespec *limit) {
@@ -64,25 +63,42 @@ static bool spin_until(const atomic_int *state, int wanted) {
         }
         int64_t now = weft_nanoseconds();
         if (!start) start = now;
-        if (now - start > SLEEP_AFTER_NS) return false;
+        if (now - start > WEFT_SPIN_NANOSECONDS) return false;
         if (now - start > YIELD_AFTER_NS) sched_yield();
     }
 }
 
 static bool change(atomic_int *state, int from, int to) { return atomic_compare_exchange_strong(state, &from, to); }
 
+/* Linux may leave a new or woken thread queued behind the one that wants it, for milliseconds, with other cores idle.
+ * Barring this CPU for a moment moves it.
+ */
+static void move_elsewhere(pthread_t thread) {
+    cpu_set_t cpus;
+    if (!weft_allowed_cpus(&cpus)) return;
+    cpu_set_t others = cpus;
+    int here = sched_getcpu();
+    if (here >= 0) CPU_CLR(here, &others);
+    pthread_setaffinity_np(thread, sizeof others, &others);
+    pthread_setaffinity_np(thread, sizeof cpus, &cpus);
+}
+
 static void wake_followers(const crew *crew, int seat) {
     for (int next = seat * WAKES_EACH + 1; next <= (seat + 1) * WAKES_EACH && next < crew->seats; next++) {
         worker *follower = &workers[crew->worker_in[next]];
-        if (follower->asleep && atomic_exchange(&follower->asleep, 0)) futex_wake(&follower->asleep);
+        if (!follower->asleep) continue;
+        follower->waker_cpu = sched_getcpu();
+        if (atomic_exchange(&follower->asleep, 0)) futex_wake(&follower->asleep);
     }
 }
 
 /* Returns false if the worker has retired. */
 static bool sleep_until_woken(worker *self) {
+    self->waker_cpu = -1;
     self->asleep = 1;
     bool woken = self->state == OFFERED || futex_wait(&self->asleep, 1, &(struct timespec){.tv_sec = RETIRE_AFTER_S});
     self->asleep = 0;
+    if (woken && sched_getcpu() == self->waker_cpu) move_elsewhere(pthread_self());
     return woken || !change(&self->state, IDLE, ABSENT);
 }
 
@@ -98,7 +114,7 @@ static void *serve(void *argument) {
     return NULL;
 }
 
-static bool start(worker *worker) {
+static bool start_worker(worker *worker) {
     if (!weft_allocation_allowed()) return false;
     weft_stay_loaded();
     /* A new thread inherits the mask. Faults stay open, for hosts that handle them, as a JVM does. */
@@ -112,8 +128,7 @@ static bool start(worker *worker) {
     bool started = pthread_create(&thread, NULL, serve, worker) == 0;
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
     if (!started) return false;
-    cpu_set_t cpus;
-    if (weft_allowed_cpus(&cpus)) pthread_setaffinity_np(thread, sizeof cpus, &cpus);
+    move_elsewhere(thread);
     pthread_detach(thread);
     return true;
 }
@@ -142,7 +157,7 @@ static void offer(const crew *crew, int seat) {
     worker *worker = &workers[crew->worker_in[seat]];
     worker->crew = crew;
     worker->seat = seat;
-    if (atomic_exchange(&worker->state, OFFERED) == ABSENT && !start(worker)) worker->state = ABSENT;
+    if (atomic_exchange(&worker->state, OFFERED) == ABSENT && !start_worker(worker)) worker->state = ABSENT;
 }
 
 static void dismiss(worker *worker) {
@@ -165,12 +180,7 @@ void weft_pool_run(int seats, void (*work)(void *argument, int seat), void *argu
     work(argument, 0);
     for (int seat = 1; seat < crew.seats; seat++) dismiss(&workers[crew.worker_in[seat]]);
     running -= seats;
-    atomic_store_explicit(&last_wanted, weft_nanoseconds(), memory_order_relaxed);
-}
-
-bool weft_pool_is_warm(void) {
-    int64_t now = weft_nanoseconds();
-    return now - atomic_exchange_explicit(&last_wanted, now, memory_order_relaxed) < SLEEP_AFTER_NS;
+    weft_note_job_ended();
 }
 
 /* The child of a fork has none of the parent's other threads, and starts its own as it needs them. */

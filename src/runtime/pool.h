@@ -2,14 +2,8 @@
 #ifndef WEFT_POOL_H
 #define WEFT_POOL_H
 
-#include <stdbool.h>
-
 /* Calls work(argument, 0) on this thread, and offers seats 1 to seats - 1 to workers. An offer that is still open
  * when seat 0 returns is withdrawn, so seat 0 must be able to do everything. Returns when all have left. */
 void weft_pool_run(int seats, void (*work)(void *argument, int seat), void *argument);
-
-/* Whether work of a few dozen microseconds would find workers awake. A sleeping one costs more to wake than such
- * work gains, so the answer is no for a lone call, and yes for the next if it follows closely. */
-bool weft_pool_is_warm(void);
 
 #endif

@@ -4,6 +4,7 @@
 #define WEFT_THREAD_H
 
 #include "src/runtime/memory.h"
+#include "src/runtime/payoff.h"
 
 #include <stdbool.h>
 
@@ -13,6 +14,7 @@ typedef struct weft_thread {
     weft_pages scratch[WEFT_SCRATCH_KINDS];
     int limit; /* from weft_set_thread_limit */
     bool in_task;
+    weft_call_loop loop;
     char error[WEFT_MESSAGE_BYTES];
 } weft_thread;
 
