@@ -61,8 +61,11 @@ static const command commands[] = {
      "not retune stay in the file, and Ctrl-C keeps what was found. To use the file, set WEFT_TUNING to its path.\n",
      command_tune, NULL, F32 | F64 | BF16 | I8, TYPE_F32},
     {"threads", "[CASE] [SHAPE]...", "what threads cost at worst, against one thread",
-     "\nThe cases are idle (calls in a loop), lone (calls 1 ms apart) and busy (another process takes one of two\n"
-     "cores); without one it runs all three. Shapes are as for gemm and conv.\n",
+     "\nShapes are as for gemm and conv. Without a case it runs them all:\n"
+     "  idle   calls in a loop\n"
+     "  fresh  the same, with the caller writing A and B and reading C; products only\n"
+     "  lone   calls 1 ms apart, so that workers sleep\n"
+     "  busy   another process takes one of two cores\n",
      command_threads, NULL, F32, TYPE_F32},
 };
 

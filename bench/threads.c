@@ -17,12 +17,13 @@
 
 enum { LONE_CALLS = 5, PAUSE_MICROSECONDS = 1000 };
 
+static const double loop_turn_seconds = 3e-3;
 static const double busy_turn_seconds = 0.06; /* many of the scheduler's time slices */
 
 typedef struct scenario {
     const char *name, *title;
     double (*time)(const contender *work);
-    bool needs_rival;
+    bool needs_rival, gemm_only;
     const char *shapes[8]; /* the defaults */
 } scenario;
 
@@ -38,13 +39,36 @@ static double time_lone_calls(const contender *work) {
     return median_of(seconds, LONE_CALLS);
 }
 
-static double time_in_a_loop(const contender *work) { return contender_turn(work, 1e-3); }
+static double time_in_a_loop(const contender *work) { return contender_turn(work, loop_turn_seconds); }
+
+/* Brings each cache line of the values to this core, as reading or rewriting them would. */
+static void touch(volatile float *values, int64_t count, bool write) {
+    for (int64_t i = 0; i < count; i += 16) {
+        float value = values[i];
+        if (write) values[i] = value;
+    }
+}
+
+static void call_on_fresh_operands(void *state) {
+    const product_run *run = state;
+    const gemm_shape *shape = &run->problem.shape;
+    touch(run->a, shape->m * shape->k, true);
+    touch(run->b, shape->k * shape->n, true);
+    run->call(state);
+    touch(run->c, shape->m * shape->n, false);
+}
+
+static double time_on_fresh_operands(const contender *work) {
+    return time_in_a_loop(&(contender){.state = work->state, .call = call_on_fresh_operands});
+}
 
 /* The mean, since here the interruptions are the point. */
 static double time_beside_rival(const contender *work) { return contender_turn(work, busy_turn_seconds); }
 
 static const scenario scenarios[] = {
     {"idle", "An idle machine, calls in a loop", time_in_a_loop, .shapes = {"2..256"}},
+    {"fresh", "An idle machine, the caller writing A and B and reading C", time_on_fresh_operands, .gemm_only = true,
+     .shapes = {"16..256+8"}},
     {"lone", "An idle machine, calls 1 ms apart, so that workers sleep", time_lone_calls, .shapes = {"16..256+16"}},
     {"busy", "Two cores, another process busy on one", time_beside_rival, true,
      .shapes = {"64..128+32", "192", "256", "512..1024+512", "1x64x56x56:64x3x3:p1", "1x512x14x14:512x3x3:p1:g512"}},
@@ -157,7 +181,7 @@ static void run_scenario(const scenario *scenario, bench_options options) {
         options.arguments = (char **)scenario->shapes;
         while (options.arguments[options.argument_count]) options.argument_count++;
     }
-    shape_list list = select_shapes(&options, SHAPE_ANY);
+    shape_list list = select_shapes(&options, scenario->gemm_only ? SHAPE_GEMM : SHAPE_ANY);
     int cpu = scenario->needs_rival ? confine_to_two_cores() : 0;
     if (cpu < 0) {
         bench_warn("skipped '%s': it needs two cores", scenario->name);
@@ -182,6 +206,8 @@ int command_threads(const bench_options *options) {
         run_scenario(&scenarios[i], rest);
         return EXIT_SUCCESS;
     }
-    for (int i = 0; i < COUNT; i++) run_scenario(&scenarios[i], *options);
+    bool own_shapes = options->argument_count || options->shapes;
+    for (int i = 0; i < COUNT; i++)
+        if (!own_shapes || !scenarios[i].gemm_only) run_scenario(&scenarios[i], *options);
     return EXIT_SUCCESS;
 }
