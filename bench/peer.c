@@ -51,6 +51,10 @@ static void set_thread_variables(int threads) {
 }
 
 static void describe_library(void *library, char text[PEER_TEXT_SIZE]) {
+    if (library_function(library, "libxsmm_smmdispatch")) { /* what follows would find the BLAS that it links to */
+        snprintf(text, PEER_TEXT_SIZE, "LIBXSMM 1.x");
+        return;
+    }
     const char *(*as_text)(void) = (const char *(*)(void))library_function(library, "openblas_get_config");
     if (!as_text) as_text = (const char *(*)(void))library_function(library, "bli_info_get_version_str");
     if (!as_text) as_text = (const char *(*)(void))library_function(library, "weft_version");

@@ -8,24 +8,6 @@
 #include <stdio.h>
 #include <weft/cblas.h>
 
-/* Routines that the library does not define yet are NULL. */
-#pragma weak cblas_sgemm
-#pragma weak cblas_dgemm
-#pragma weak cblas_ssymm
-#pragma weak cblas_dsymm
-#pragma weak cblas_ssyrk
-#pragma weak cblas_dsyrk
-#pragma weak cblas_ssyr2k
-#pragma weak cblas_dsyr2k
-#pragma weak cblas_strmm
-#pragma weak cblas_dtrmm
-#pragma weak cblas_strsm
-#pragma weak cblas_dtrsm
-#pragma weak cblas_sgemv
-#pragma weak cblas_dgemv
-#pragma weak cblas_sgemm_batch_strided
-#pragma weak cblas_dgemm_batch_strided
-
 /* ---- CBLAS ---- */
 
 /* Calls run->function as the f32 or the f64 form of a routine, whose prototype converts the scalars. */
@@ -179,7 +161,6 @@ contender weft_product_contender(const product_problem *problem) {
     if (problem->type == TYPE_BF16 || problem->type == TYPE_I8) return dense_product_contender(problem, false);
     any_function *function =
         problem->type == TYPE_F64 ? routines[problem->routine].f64 : routines[problem->routine].f32;
-    if (!function) bench_fail(1, "this build of Weft lacks %s", routines[problem->routine].name);
     return contender_calling(problem, routines[problem->routine].call, function);
 }
 

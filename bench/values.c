@@ -3,6 +3,8 @@
 #include "bench/console.h"
 
 #include <math.h>
+#include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -17,11 +19,22 @@ size_t type_size(bench_type type) {
 
 const char *type_rate_unit(bench_type type) { return type >= TYPE_I8 ? "GOPS" : "GFLOPS"; }
 
+/* Linux grants more memory than it has, and kills the process that touches it. */
+static bool memory_suffices(double bytes) {
+    static const char key[] = "MemAvailable:";
+    if (bytes < 0x1p26) return true;
+    double available = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    FILE *file = fopen("/proc/meminfo", "r");
+    for (char line[128]; file && fgets(line, sizeof line, file);)
+        if (strncmp(line, key, sizeof key - 1) == 0) available = 1024 * strtod(line + sizeof key - 1, NULL);
+    if (file) fclose(file);
+    return bytes < 0.8 * available;
+}
+
 void *bench_allocate(double count, size_t size) {
     double bytes = fmax(1, count * (double)size);
-    double installed = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     void *block = NULL;
-    if (bytes > installed / 2 || posix_memalign(&block, 64, (size_t)bytes) != 0)
+    if (!memory_suffices(bytes) || posix_memalign(&block, 64, (size_t)bytes) != 0)
         bench_fail(EXIT_FAILURE, "not enough memory for an array of %.4g GiB", bytes / (1 << 30));
     return memset(block, 0, (size_t)bytes);
 }

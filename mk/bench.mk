@@ -14,7 +14,7 @@ $(BUILD)/obj/bench/libbench.a: $(BENCH_SOURCES:%=$(BUILD)/obj/%.o)
 	$(AR) qcs $@ $^
 
 $(BUILD)/weft-bench: $(BUILD)/obj/bench/main.c.o $(BUILD)/obj/bench/libbench.a $(BUILD)/libweft.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ -Wl,--whole-archive $^ -Wl,--no-whole-archive $(WEFT_LIBS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(WEFT_LIBS)
 
 all: $(BUILD)/weft-bench
 
@@ -25,3 +25,8 @@ bench: $(BUILD)/weft-bench
 BENCH_TESTS := $(patsubst test/%.c,$(BUILD)/test/%,$(wildcard test/test_bench_*.c))
 $(BENCH_TESTS): $(BUILD)/obj/bench/libbench.a $(BUILD)/weft-bench
 $(BENCH_TESTS): TEST_LIBS += $(BUILD)/libweft.a
+
+$(BUILD)/test/test_bench_cli $(BUILD)/test/test_bench_timing: $(BUILD)/test/libfaulty.so $(BUILD)/libweft.so
+$(BUILD)/test/libfaulty.so: $(BUILD)/obj/test/bench/faulty_cblas.c.o
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $^ -pthread

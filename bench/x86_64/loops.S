@@ -91,6 +91,14 @@
     vpaddd %ymm13, \sum, \sum
 .endm
 
+/* Winograd's inner product needs half the multiplications: (a0 + b1)(a1 + b0), less terms that are summed apart. */
+.macro AVX2_PAIRED_DOT a, b, sum
+    vpaddw \a, \b, %ymm12
+    vpaddw \b, \b, %ymm13
+    vpmaddwd %ymm12, %ymm13, %ymm13
+    vpaddd %ymm13, \sum, \sum
+.endm
+
 /* 24 accumulators in registers 0-23, the factors in 30 and 31. */
 .macro ZMM_LOOP name, instruction
     BEGIN \name
@@ -113,6 +121,7 @@ AVX_LOOP peak_avx_f64, pd
 YMM_LOOP peak_fma_f32, vfmadd231ps
 YMM_LOOP peak_fma_f64, vfmadd231pd
 YMM_LOOP peak_avx2_i8, AVX2_DOT
+YMM_LOOP peak_avx2_paired_i8, AVX2_PAIRED_DOT
 ZMM_LOOP peak_avx512_f32, vfmadd231ps
 ZMM_LOOP peak_avx512_f64, vfmadd231pd
 ZMM_LOOP peak_avx512_bf16, vdpbf16ps
