@@ -76,7 +76,8 @@ static void check_product(const weft_kernel *kernel, weft_tile_function *run, in
     for (int64_t at = 0; at < m * n; at++) d[at] = sum_of(kernel, at);
     for (int64_t j = 0; j < n; j++) bias[j] = sum_of(kernel, -7 * j);
 
-    weft_tile tile = weft_tile_of(a.view, b.view, m, n, weft_steps(kernel, k));
+    weft_tile tile;
+    weft_set_operands(&tile, a.view, b.view, m, n, weft_steps(kernel, k));
     ptrdiff_t row = n * (ptrdiff_t)sizeof(sum);
     tile.out = (weft_output){.d = d, .d_row = row, .c = d, .c_row = row, .beta.f32 = 1, .bias = bias};
     tile.out.flags = (add ? WEFT_TILE_ADD : 0) | (biased ? WEFT_TILE_COLUMN_BIAS : 0);

@@ -83,8 +83,22 @@ VEC_INLINE vec vec_select(vec_mask mask, vec yes, vec no) {
 #define VEC_SHUFFLE(low, high, ...) __builtin_shuffle(low, high, (vec_mask){__VA_ARGS__})
 #endif
 
+#if VEC_LANES == 8 && VEC_BITS == 32
+/* Left to itself, GCC uses AVX2's slowest permutes. */
+VEC_INLINE vec vec_low_halves(vec a, vec b) { return VEC_SHUFFLE(a, b, 0, 1, 2, 3, 8, 9, 10, 11); }
+VEC_INLINE vec vec_high_halves(vec a, vec b) { return VEC_SHUFFLE(a, b, 4, 5, 6, 7, 12, 13, 14, 15); }
+
+VEC_INLINE vec vec_evens(vec low, vec high) {
+    return VEC_SHUFFLE(vec_low_halves(low, high), vec_high_halves(low, high), 0, 2, 8, 10, 4, 6, 12, 14);
+}
+
+VEC_INLINE vec vec_odds(vec low, vec high) {
+    return VEC_SHUFFLE(vec_low_halves(low, high), vec_high_halves(low, high), 1, 3, 9, 11, 5, 7, 13, 15);
+}
+#else
 VEC_INLINE vec vec_evens(vec low, vec high) { return VEC_SHUFFLE(low, high, VEC_EVERY_OTHER(0)); }
 VEC_INLINE vec vec_odds(vec low, vec high) { return VEC_SHUFFLE(low, high, VEC_EVERY_OTHER(1)); }
+#endif
 
 /* The activation that out's flags ask for, exactly as the tile kernels apply it. */
 VEC_INLINE vec vec_activate(vec v, const weft_output *out) {

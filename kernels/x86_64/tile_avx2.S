@@ -31,18 +31,25 @@
     vxorps \half, \half, \half
 .endm
 
-/* Takes the bytes of the last vector in rax; clobbers rdx. No register is free for the mask, so it lives in memory. */
+/* Takes the bytes of the last vector in rax; clobbers rdx. The mask goes to B2, and to memory for the tiles that
+ * need B2 for something else. */
 .macro set_mask
     mov %rax, PARTIAL_BYTES
     lea .Lmask_edge(%rip), %rdx
     sub %rax, %rdx
-    vmovups (%rdx), X0
-    vmovups X0, MASK
+    vmovups (%rdx), B2
+    .if NV == 3 || TYPE == INT8
+        vmovups B2, MASK
+    .endif
 .endm
 
 .macro load_partial base, to
-    vmovups MASK, \to
-    vmaskmovps V * VECTOR_BYTES(\base), \to, \to
+    .if VECTORS == 3 || TYPE == INT8
+        vmovups MASK, \to
+        vmaskmovps V * VECTOR_BYTES(\base), \to, \to
+    .else
+        vmaskmovps V * VECTOR_BYTES(\base), B2, \to
+    .endif
 .endm
 
 /* Stores the low PIECE bytes of each row's last vector, and moves the rest down. */

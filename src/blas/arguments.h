@@ -27,8 +27,9 @@ __attribute__((cold)) void weft_reject_size(const char *routine, int position, c
 
 WEFT_ENTRY bool weft_require(weft_blas_call call, bool holds, int position, const char *name, int value,
                              const char *wanted) {
-    if (!holds) weft_reject(call.routine, position, name, value, wanted);
-    return holds;
+    if (__builtin_expect(holds, true)) return true;
+    weft_reject(call.routine, position, name, value, wanted);
+    return false;
 }
 
 /* The argument's name as the caller knows it. */
@@ -37,8 +38,9 @@ WEFT_ENTRY const char *weft_name(weft_blas_call call, const char *column_major, 
 }
 
 WEFT_ENTRY bool weft_at_least(weft_blas_call call, int position, const char *name, int value, int least) {
-    if (value < least) weft_reject_size(call.routine, position, name, value, least);
-    return value >= least;
+    if (__builtin_expect(value >= least, true)) return true;
+    weft_reject_size(call.routine, position, name, value, least);
+    return false;
 }
 
 WEFT_ENTRY bool weft_valid_ld(weft_blas_call call, int position, const char *name, int ld, int rows) {

@@ -70,9 +70,9 @@ void weft_prepare_blocked(weft_blocked *blocked, const weft_gemm *gemm) {
                                       .k = gemm->k,
                                       .a = &blocked->a,
                                       .b = &blocked->b,
-                                      .out = weft_scaled_output(gemm->type, gemm->c, gemm->alpha, gemm->beta),
                                       .blocks = blocks,
                                       .triangle = gemm->triangle};
+    weft_set_output(&blocked->product.out, gemm->type, gemm->c, gemm->alpha, gemm->beta);
 }
 
 void weft_shrink_blocks(weft_product *product) {

@@ -33,12 +33,13 @@ static void run_task(const void *context, int64_t part, weft_worker *worker) {
 static void add_parts(const deep_job *job) {
     const weft_gemm *gemm = job->gemm;
     const weft_kernel *kernel = job->blocked.product.kernel;
-    weft_scalar one = weft_scalar_of(gemm->type, 1);
+    weft_scalar one;
+    weft_set_scalar(&one, gemm->type, 1);
     for (int64_t i = 0; i < gemm->m; i++) {
         weft_matrix sums = {job->sums + i * job->sums_row, kernel->size, job->sums_part};
-        weft_tile tile =
-            weft_tile_of((weft_view){.data = &one}, weft_view_of(sums, kernel->nr), 1, gemm->n, job->parts);
-        tile.out = weft_scaled_output(gemm->type, weft_from(gemm->c, i, 0), gemm->alpha, gemm->beta);
+        weft_tile tile;
+        weft_set_operands(&tile, (weft_view){.data = &one}, weft_view_of(sums, kernel->nr), 1, gemm->n, job->parts);
+        weft_set_output(&tile.out, gemm->type, weft_from(gemm->c, i, 0), gemm->alpha, gemm->beta);
         weft_kernel_run(kernel, &tile);
     }
 }

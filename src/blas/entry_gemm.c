@@ -47,7 +47,7 @@ WEFT_ENTRY bool describe_either_layout(weft_gemm *gemm, weft_blas_call call, int
     return describe(gemm, call, m, n, k, alpha, a, b, beta, c, shift);
 }
 
-static __attribute__((cold, noinline)) void run_traced(weft_blas_call call, const weft_gemm *gemm) {
+static __attribute__((noinline)) void run_traced(weft_blas_call call, const weft_gemm *gemm) {
     double start = weft_trace_begin();
     weft_gemm_run(gemm);
     weft_gemm given = call.row_major ? *gemm : weft_gemm_transposed(*gemm);

@@ -13,12 +13,13 @@ enum {
     DEEP_DEPTH = 4096
 };
 
-static void scale_c(const weft_gemm *gemm) {
+static __attribute__((noinline)) void scale_c(const weft_gemm *gemm) {
     if (gemm->beta == 1) return;
     const weft_kernel *kernel = weft_main_kernel(gemm->type);
     weft_view unread = {.data = gemm->c.data};
-    weft_tile tile = weft_tile_of(unread, unread, gemm->m, gemm->n, 0);
-    tile.out = weft_scaled_output(gemm->type, gemm->c, 1, gemm->beta);
+    weft_tile tile;
+    weft_set_operands(&tile, unread, unread, gemm->m, gemm->n, 0);
+    weft_set_output(&tile.out, gemm->type, gemm->c, 1, gemm->beta);
     if (gemm->triangle)
         weft_run_in_triangle(kernel, &tile, gemm->triangle, 0);
     else
@@ -32,12 +33,14 @@ static bool is_small(const weft_gemm *gemm, int size) {
 }
 
 /* B is transposed on the stack, as many panels at a time as fit. */
-static void run_small_packed(const weft_gemm *gemm, const weft_kernel *kernel, weft_tile *tile) {
+static __attribute__((noinline)) void run_small_packed(const weft_gemm *gemm, const weft_kernel *kernel,
+                                                       weft_tile *tile) {
     _Alignas(64) char panels[SMALL_PANEL_BYTES];
     tile->b = panels;
     tile->b_step = (ptrdiff_t)kernel->nr * kernel->size;
     tile->b_panel = gemm->k * tile->b_step;
-    weft_pack pack = {gemm->b.data, gemm->b.column, gemm->b.row, gemm->n, gemm->k, panels, kernel->nr, tile->b_panel};
+    weft_pack pack = {gemm->b.data, gemm->b.column, gemm->b.row,   gemm->n, gemm->k,
+                      panels,       kernel->nr,     tile->b_panel, 0};
     int64_t columns = gemm->n;
     if ((gemm->n + kernel->nr) * gemm->k * kernel->size > SMALL_PANEL_BYTES)
         columns = SMALL_PANEL_BYTES / tile->b_panel * kernel->nr;
@@ -53,16 +56,17 @@ static void run_small_packed(const weft_gemm *gemm, const weft_kernel *kernel, w
 /* One pass of the kernel, with no allocation, no discovery and no thread. */
 static inline __attribute__((always_inline)) void run_small(const weft_gemm *gemm, int size) {
     const weft_kernel *kernel = weft_kernel_for(gemm->type, gemm->m, gemm->n);
-    weft_tile tile = weft_tile_of(weft_view_of(gemm->a, kernel->mr), weft_view_of(weft_transposed(gemm->b), kernel->nr),
-                                  gemm->m, gemm->n, gemm->k);
-    tile.out = weft_scaled_output(gemm->type, gemm->c, gemm->alpha, gemm->beta);
+    weft_tile tile;
+    weft_set_operands(&tile, weft_view_of(gemm->a, kernel->mr), weft_view_of(weft_transposed(gemm->b), kernel->nr),
+                      gemm->m, gemm->n, gemm->k);
+    weft_set_output(&tile.out, gemm->type, gemm->c, gemm->alpha, gemm->beta);
     if (gemm->b.column == size || gemm->n == 1)
         weft_kernel_run(kernel, &tile);
     else
         run_small_packed(gemm, kernel, &tile);
 }
 
-static void run_blocked(const weft_gemm *gemm) {
+static __attribute__((noinline)) void run_blocked(const weft_gemm *gemm) {
     weft_blocked blocked;
     weft_prepare_blocked(&blocked, gemm);
     if (weft_product_run(&blocked.product, NULL)) return;
@@ -83,12 +87,31 @@ static bool swapping_pays(const weft_gemm *gemm, int size) {
     return m * k + 3 * m * n + idle_lanes * n * k / (double)lanes < 0.9 * n * k;
 }
 
-static void run_general(const weft_gemm *gemm, int size) {
+/* The last columns, where they are so few that they would leave most of a vector idle. */
+static int64_t stray_columns(const weft_gemm *gemm, int size) {
+    if (gemm->k < DOT_DEPTH || gemm->m < DOT_DEPTH || gemm->a.column != size) return 0;
+    int64_t lanes = weft_active_isa()->vector_bytes / size, strays = gemm->n & (lanes - 1);
+    return 4 * strays <= lanes && gemm->n <= 32 * lanes ? strays : 0;
+}
+
+static void run_with_strays_apart(const weft_gemm *gemm, int64_t strays) {
+    weft_gemm part = *gemm;
+    part.n -= strays;
+    weft_gemm_run(&part);
+    part.b = weft_from(gemm->b, 0, part.n);
+    part.c = weft_from(gemm->c, 0, part.n);
+    part.n = strays;
+    weft_gemm_run(&part);
+}
+
+static __attribute__((noinline)) void run_general(const weft_gemm *gemm, int size) {
     if (gemm->k >= DOT_DEPTH && gemm->m <= WEFT_MAX_DOT_ROWS && gemm->b.row == size && gemm->m <= gemm->n) {
         weft_run_dots(gemm);
     } else if (gemm->k >= DOT_DEPTH && gemm->n <= WEFT_MAX_DOT_ROWS && gemm->a.column == size) {
         weft_gemm flipped = weft_gemm_transposed(*gemm);
         weft_run_dots(&flipped);
+    } else if (stray_columns(gemm, size)) {
+        run_with_strays_apart(gemm, stray_columns(gemm, size));
     } else if (is_small(gemm, size) &&
                (gemm->b.column == size ||
                 gemm->k * weft_kernel_for(gemm->type, gemm->m, gemm->n)->nr * size <= SMALL_PANEL_BYTES)) {

@@ -33,20 +33,20 @@ void weft_shrink_blocks(weft_product *product);
 /* Runs the job in the static reserve, which must hold its scratch. */
 void weft_run_in_reserve(weft_job job);
 
-static inline weft_scalar weft_scalar_of(weft_kernel_type type, double value) {
-    if (type == WEFT_KERNEL_F64) return (weft_scalar){.f64 = value};
-    return (weft_scalar){.f32 = (float)value};
+static inline void weft_set_scalar(weft_scalar *scalar, weft_kernel_type type, double value) {
+    if (type == WEFT_KERNEL_F64)
+        scalar->f64 = value;
+    else
+        scalar->f32 = (float)value;
 }
 
 /* C = alpha * sums + beta * C. */
-static inline weft_output weft_scaled_output(weft_kernel_type type, weft_matrix c, double alpha, double beta) {
-    return (weft_output){.d = c.data,
-                         .d_row = c.row,
-                         .c = c.data,
-                         .c_row = c.row,
-                         .alpha = weft_scalar_of(type, alpha),
-                         .beta = weft_scalar_of(type, beta),
-                         .flags = (alpha != 1 ? WEFT_TILE_SCALE : 0) | (beta != 0 ? WEFT_TILE_ADD : 0)};
+static inline void weft_set_output(weft_output *out, weft_kernel_type type, weft_matrix c, double alpha, double beta) {
+    out->c = out->d = c.data;
+    out->c_row = out->d_row = c.row;
+    out->flags = (alpha != 1 ? WEFT_TILE_SCALE : 0) | (beta != 0 ? WEFT_TILE_ADD : 0);
+    weft_set_scalar(&out->alpha, type, alpha);
+    weft_set_scalar(&out->beta, type, beta);
 }
 
 /* A kernel's view of a matrix where it lies, by rows. */

@@ -33,7 +33,7 @@ static void run_task(const void *context, int64_t task, weft_worker *worker) {
     const weft_blas_routines *routines = product.kernel->isa->blas[gemm->type];
     weft_matrix c = job->tall ? weft_from(gemm->c, start, 0) : weft_from(gemm->c, 0, start);
     weft_matrix copy = {worker->scratch, job->copy_row, product.kernel->size};
-    product.out = weft_scaled_output(gemm->type, copy, gemm->alpha, gemm->beta);
+    weft_set_output(&product.out, gemm->type, copy, gemm->alpha, gemm->beta);
     if (gemm->beta != 0) routines->copy(copy, c, product.m, product.n);
     weft_product_run_part(&product, (weft_span){0, product.m}, (weft_span){0, product.n}, copy.data + job->copy_bytes);
     routines->copy(c, copy, product.m, product.n);

@@ -40,8 +40,9 @@ static void apply_to_strip(const strips_job *job, weft_matrix strip, int64_t col
             weft_from(p->t, part.line, part.line), rows, part.lines, columns, p->lower, p->unit_diagonal};
         weft_view a = {packed, kernel->size, (ptrdiff_t)kernel->mr * kernel->size, 0};
         weft_view b = weft_view_of(weft_transposed(weft_from(strip, part.k, 0)), kernel->nr);
-        weft_tile tile = weft_tile_of(a, b, part.lines, columns, part.depth);
-        tile.out = weft_scaled_output(p->type, rows, p->solve ? -1 : p->alpha, p->alpha);
+        weft_tile tile;
+        weft_set_operands(&tile, a, b, part.lines, columns, part.depth);
+        weft_set_output(&tile.out, p->type, rows, p->solve ? -1 : p->alpha, p->alpha);
         if (!p->solve) routines->multiply(&square);
         weft_kernel_run(kernel, &tile);
         if (p->solve) routines->solve(&square);

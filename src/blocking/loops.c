@@ -45,7 +45,8 @@ static weft_output output_of_block(const weft_product *product, weft_span depth)
         out.beta = product->kernel->type == WEFT_KERNEL_F64 ? (weft_scalar){.f64 = 1} : (weft_scalar){.f32 = 1};
     }
     if (depth.start + depth.count < product->k) out.flags &= WEFT_TILE_SCALE | WEFT_TILE_ADD;
-    if (product->m * product->n * product->kernel->size > NEAR_BYTES) out.flags |= WEFT_TILE_PREFETCH;
+    /* Rows that follow closely are one stream, which the hardware fetches by itself. */
+    if (product->m * product->n * product->kernel->size > NEAR_BYTES && out.d_row > 64) out.flags |= WEFT_TILE_PREFETCH;
     return out;
 }
 
@@ -83,7 +84,8 @@ static void multiply_block(const weft_product *product, const weft_part *part, w
             if (!a->data && !(part->shared_a && weft_shared_a_fetch(part->shared_a, region_of(lines, depth), a)))
                 *a = product->a->fetch(product->a, region_of(lines, depth),
                                        slice_bytes ? scratch + b_bytes + slice * slice_bytes : NULL);
-            weft_tile tile = weft_tile_of(*a, b, lines.count, columns.count, weft_steps(kernel, depth.count));
+            weft_tile tile;
+            weft_set_operands(&tile, *a, b, lines.count, columns.count, weft_steps(kernel, depth.count));
             tile.out = weft_output_at(&out, kernel->size, lines.start, columns.start);
             if (product->triangle)
                 weft_run_in_triangle(kernel, &tile, product->triangle, lines.start - columns.start);

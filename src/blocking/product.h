@@ -34,18 +34,21 @@ void weft_product_run_part(const weft_product *product, weft_span rows, weft_spa
 /* The same output, seen from element (row, column); size is that of a sum. */
 weft_output weft_output_at(const weft_output *out, int size, int64_t row, int64_t column);
 
-/* A kernel's arguments for two views, all but the output. */
-static inline weft_tile weft_tile_of(weft_view a, weft_view b, int64_t m, int64_t n, int64_t steps) {
-    return (weft_tile){.m = m,
-                       .n = n,
-                       .k = steps,
-                       .a = a.data,
-                       .a_row = a.line_stride,
-                       .a_step = a.step,
-                       .a_panel = a.panel,
-                       .b = b.data,
-                       .b_step = b.step,
-                       .b_panel = b.panel};
+/* A kernel's arguments for two views, all but the output. Field by field, because an initialiser has the whole struct
+ * cleared first, which takes as long as a tiny product. */
+static inline void weft_set_operands(weft_tile *tile, weft_view a, weft_view b, int64_t m, int64_t n, int64_t steps) {
+    tile->m = m;
+    tile->n = n;
+    tile->k = steps;
+    tile->a = a.data;
+    tile->a_row = a.line_stride;
+    tile->a_step = a.step;
+    tile->a_panel = a.panel;
+    tile->b = b.data;
+    tile->b_step = b.step;
+    tile->b_panel = b.panel;
+    tile->taps = NULL;
+    tile->ahead = NULL;
 }
 
 #endif

@@ -55,5 +55,5 @@ static weft_view fetch(const weft_source *source, weft_region region, void *buff
 
 weft_source weft_symmetric_source(const weft_kernel *kernel, weft_side side, const void *data, ptrdiff_t line_stride,
                                   ptrdiff_t step) {
-    return (weft_source){fetch, kernel, side, true, data, line_stride, step};
+    return (weft_source){fetch, kernel, side, true, data, line_stride, step, 0};
 }
