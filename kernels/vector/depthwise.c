@@ -242,35 +242,44 @@ VEC_INLINE void run_planes(const weft_depthwise_planes *p, form f) {
         }
 }
 
-VEC_INLINE void stage_line(const real *from, int64_t columns, int64_t stride, int64_t margin, real *to, int64_t phase) {
-    int64_t x = 0;
-    if (stride == 1) {
-        for (; x + VEC_LANES <= columns; x += VEC_LANES) vec_store(to + margin + x, vec_load(from + x));
-        if (x < columns) vec_store(to + margin + x, vec_load_first(from + x, (int)(columns - x)));
-    } else if (stride == 2) {
-        real *even = to + (margin & 1) * phase + (margin >> 1), *odd = to + (~margin & 1) * phase + ((margin + 1) >> 1);
-        for (; 2 * x < columns; x += VEC_LANES) {
-            int64_t left = columns - 2 * x;
-            vec a = vec_load_upto(from + 2 * x, left);
-            vec b = left > VEC_LANES ? vec_load_upto(from + 2 * x + VEC_LANES, left - VEC_LANES) : vec_zero();
-            vec_store(even + x, vec_evens(a, b));
-            vec_store(odd + x, vec_odds(a, b));
+/* Columns [x, x + count) of every row of a plane: a vector for each phase. Going down rather than across leaves no
+ * decision in the loop, which is what counts with rows of one or two vectors. */
+VEC_INLINE void stage_down(const weft_depthwise_staging *s, const char *from, char *to, int64_t x, int64_t count,
+                           int64_t stride) {
+    int64_t first = s->margin + x, second = first + 1;
+    ptrdiff_t even = first % stride * s->to_phase + first / stride * (ptrdiff_t)sizeof(real);
+    ptrdiff_t odd = second % stride * s->to_phase + second / stride * (ptrdiff_t)sizeof(real);
+    for (int64_t y = 0; y < s->rows; y++, to += stride * s->to_phase) {
+        const real *line = (const real *)(from + y * s->from_row) + x;
+        vec low = vec_load_upto(line, count);
+        if (stride == 1) {
+            vec_store((real *)(to + even), low);
+            continue;
         }
-    } else {
-        for (int64_t first = 0; first < stride && first < columns; first++) {
-            real *next = to + (margin + first) % stride * phase + (margin + first) / stride;
-            for (x = first; x < columns; x += stride) *next++ = from[x];
+        vec high = count > VEC_LANES ? vec_load_upto(line + VEC_LANES, count - VEC_LANES) : vec_zero();
+        vec_store((real *)(to + even), vec_evens(low, high));
+        vec_store((real *)(to + odd), vec_odds(low, high));
+    }
+}
+
+static void stage_singly(const weft_depthwise_staging *s, const char *from, char *to) {
+    for (int64_t first = 0; first < s->stride && first < s->columns; first++) {
+        int64_t phase = (s->margin + first) % s->stride, at = (s->margin + first) / s->stride;
+        for (int64_t y = 0; y < s->rows; y++) {
+            const real *line = (const real *)(from + y * s->from_row);
+            real *next = (real *)(to + (y * s->stride + phase) * s->to_phase) + at;
+            for (int64_t x = first; x < s->columns; x += s->stride) *next++ = line[x];
         }
     }
 }
 
 VEC_INLINE void stage_planes(weft_depthwise_staging s, int64_t stride) {
+    const int64_t whole = stride * VEC_LANES, rest = s.columns % whole;
     for (int64_t plane = 0; plane < s.planes; plane++) {
         const char *from = (const char *)s.from + plane * s.from_plane;
         char *to = (char *)s.to + plane * s.to_plane;
-        for (int64_t y = 0; y < s.rows; y++)
-            stage_line((const real *)(from + y * s.from_row), s.columns, stride, s.margin,
-                       (real *)(to + y * stride * s.to_phase), s.to_phase / (ptrdiff_t)sizeof(real));
+        for (int64_t x = 0; x < s.columns - rest; x += whole) stage_down(&s, from, to, x, whole, stride);
+        if (rest) stage_down(&s, from, to, s.columns - rest, rest, stride);
     }
 }
 
@@ -280,7 +289,8 @@ static void stage(const weft_depthwise_staging *s) {
     else if (s->stride == 2)
         stage_planes(*s, 2);
     else
-        stage_planes(*s, s->stride);
+        for (int64_t plane = 0; plane < s->planes; plane++)
+            stage_singly(s, (const char *)s->from + plane * s->from_plane, (char *)s->to + plane * s->to_plane);
 }
 
 /* ---- From variables to constants ---- */
