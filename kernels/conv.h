@@ -28,9 +28,11 @@ typedef struct weft_patches {
     int64_t line, lines, k, depth;
 } weft_patches;
 
+enum { WEFT_GATHER_SPILL = 64 };
+
 typedef struct weft_conv_routines {
-    /* Copies a box of an image of either layout to one whose channels lie side by side. May overwrite up to a vector
-     * after the last pixel of each row. */
+    /* Copies a box of an image of either layout to one whose channels lie side by side. May overwrite WEFT_GATHER_SPILL
+     * bytes after the last pixel of each row. */
     void (*gather)(const char *from, weft_strides from_strides, weft_box box, char *to, weft_strides to_strides);
 
     /* The reverse, from sums to the NCHW planes of out->d, adding out->bias[channel], out->c where flagged, and the

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-enum { VALUE = sizeof(float), MAX_STEPS = 64 };
+enum { VALUE = sizeof(float), MAX_STEPS = 256 };
 
 VEC_INLINE int64_t lesser(int64_t a, int64_t b) { return a < b ? a : b; }
 VEC_INLINE int64_t within(int64_t x, int64_t low, int64_t high) { return x < low ? low : lesser(x, high); }
@@ -205,7 +205,7 @@ typedef struct piece {
 
 /* Whole vectors are loaded wherever they lie inside the image's planes, and then masked. A piece that does not start
  * at lane 0 is merged with what the one before it stored. */
-VEC_INLINE void patch_edge_piece(const weft_patches *p, int64_t stride, const steps *k, piece s, char *to) {
+VEC_INLINE void patch_edge(const weft_patches *p, int64_t stride, const steps *k, piece s, char *to) {
     ptrdiff_t last_safe = stride <= 2 ? p->channels * p->strides.channel - stride * (ptrdiff_t)sizeof(vec) : -1;
     ptrdiff_t corner = s.iy * p->strides.row + s.ix * VALUE, step = k->bytes;
     int64_t ky = k->ky, kx = k->kx, count = k->count;
@@ -227,33 +227,42 @@ VEC_INLINE void patch_edge_piece(const weft_patches *p, int64_t stride, const st
     }
 }
 
-VEC_INLINE void patch_piece(const weft_patches *p, int64_t stride, const steps *k, piece s, char *to) {
-    bool interior = stride <= 2 && s.first == 0 && s.iy >= 0 && s.ix >= 0 &&
-                    s.iy + (p->y.kernel - 1) * p->y.dilation < p->y.in &&
-                    s.ix + (p->x.kernel - 1) * p->x.dilation + VEC_LANES * stride <= p->x.in;
-    if (!interior) {
-        patch_edge_piece(p, stride, k, s, to);
-        return;
-    }
-    const char *corner = p->image + s.iy * p->strides.row + s.ix * VALUE;
-    ptrdiff_t step = k->bytes;
-    for (const ptrdiff_t *offset = k->offsets, *end = offset + k->count; offset < end; offset++, to += step)
-        vec_store((real *)to, load_stepped(corner + *offset, stride * VALUE, VEC_LANES + 1));
+/* Whether `count` vectors from this piece's lane 0 can be loaded without a care. Stride 2 loads one value more than it
+ * uses, which may belong to the next row. */
+VEC_INLINE bool is_interior(const weft_patches *p, int64_t stride, piece s, int64_t count) {
+    int64_t bottom = s.iy + (p->y.kernel - 1) * p->y.dilation;
+    int64_t right = s.ix + (p->x.kernel - 1) * p->x.dilation + (count * VEC_LANES - 1) * stride;
+    return stride <= 2 && s.first == 0 && s.iy >= 0 && s.ix >= 0 && right < p->x.in && bottom + stride <= p->y.in;
 }
 
-static void patch_steps(const weft_patches *patches, const steps *k, char *to, int width) {
+VEC_INLINE void patch_interior(const weft_patches *p, int64_t stride, const steps *k, piece s, int count, char *to) {
+    const char *corner = p->image + s.iy * p->strides.row + s.ix * VALUE;
+    ptrdiff_t step = k->bytes;
+    for (const ptrdiff_t *offset = k->offsets, *end = offset + k->count; offset < end; offset++, to += step) {
+        const char *from = corner + *offset;
+        VEC_UNROLL
+        for (int i = 0; i < count; i++)
+            vec_store((real *)to + i * VEC_LANES,
+                      load_stepped(from + i * stride * sizeof(vec), stride * VALUE, VEC_LANES + 1));
+    }
+}
+
+VEC_INLINE void patch_steps(const weft_patches *patches, int64_t stride, const steps *k, char *to, int width) {
     weft_patches p = *patches;
     int64_t oy = p.line / p.x.out, ox = p.line % p.x.out;
     for (int64_t line = 0, column = 0; line < p.lines;) {
-        int64_t first = line % VEC_LANES, count = lesser(lesser(VEC_LANES - first, p.x.out - ox), p.lines - line);
-        piece s = {oy * p.y.stride - p.y.pad, (ox - first) * p.x.stride - p.x.pad, first, first + count};
+        int64_t first = line % VEC_LANES, room = lesser(lesser(width - column, p.x.out - ox), p.lines - line);
+        int64_t count = lesser(VEC_LANES - first, room);
+        piece s = {oy * p.y.stride - p.y.pad, (ox - first) * stride - p.x.pad, first, first + count};
         char *vector = to + (column - first) * VALUE;
-        if (p.x.stride == 1)
-            patch_piece(&p, 1, k, s, vector);
-        else if (p.x.stride == 2)
-            patch_piece(&p, 2, k, s, vector);
-        else
-            patch_piece(&p, p.x.stride, k, s, vector);
+        if (room >= 2 * VEC_LANES && is_interior(&p, stride, s, 2)) {
+            count = 2 * VEC_LANES;
+            patch_interior(&p, stride, k, s, 2, vector);
+        } else if (is_interior(&p, stride, s, 1)) {
+            patch_interior(&p, stride, k, s, 1, vector);
+        } else {
+            patch_edge(&p, stride, k, s, vector);
+        }
         line += count;
         ox += count;
         column += count;
@@ -274,7 +283,12 @@ static void patch_panels(const weft_patches *patches, char *to, int width) {
     for (int64_t done = 0; done < patches->depth; done += k.count) {
         k.count = lesser(MAX_STEPS, patches->depth - done);
         list_steps(patches, patches->k + done, &k);
-        patch_steps(patches, &k, to + done * k.bytes, width);
+        if (patches->x.stride == 1)
+            patch_steps(patches, 1, &k, to + done * k.bytes, width);
+        else if (patches->x.stride == 2)
+            patch_steps(patches, 2, &k, to + done * k.bytes, width);
+        else
+            patch_steps(patches, patches->x.stride, &k, to + done * k.bytes, width);
     }
 }
 

@@ -33,16 +33,20 @@ double weft_cost_of_tiles(const weft_kernel *kernel, int64_t m, int64_t n, int64
     return CALL + cycles * (kernel->wants_packed_a && !packed_a ? 1.25 : 1);
 }
 
+bool weft_rows_crowd_a_set(const weft_kernel *kernel, ptrdiff_t a_row) {
+    enum { WAY_BYTES = 4096, SPARE_WAYS = 6 };
+    return weft_min(a_row & -a_row, WAY_BYTES) * kernel->mr > SPARE_WAYS * WAY_BYTES;
+}
+
 const weft_kernel *weft_conv_kernel_for(int64_t m, int64_t n, ptrdiff_t a_row) {
-    enum { TYPICAL_DEPTH = 256, ROWS_IN_A_SET = 6 };
+    enum { TYPICAL_DEPTH = 256 };
     const weft_kernel *first = weft_main_kernel(WEFT_KERNEL_F32), *best = first;
     double least = INFINITY;
     for (const weft_kernel *const *entry = weft_kernels; *entry; entry++) {
         const weft_kernel *kernel = *entry;
         if (kernel->type != first->type || kernel->isa != first->isa || kernel->features != first->features) continue;
         double cycles = weft_cost_of_tiles(kernel, m, n, TYPICAL_DEPTH, true);
-        /* Rows that are whole pages apart share a cache set. */
-        if (a_row % 4096 == 0 && kernel->mr > ROWS_IN_A_SET) cycles *= 2;
+        if (weft_rows_crowd_a_set(kernel, a_row)) cycles *= 2;
         if (cycles < least) {
             least = cycles;
             best = kernel;

@@ -1,20 +1,19 @@
 /* Spatial-packed direct convolution. A task copies a block of the input, with its halo, to scratch as
  * [row][column][channel]. The tile kernel then runs over the taps with a few pixels of a row as its rows and output
- * channels in its lanes. NCHW is transposed on the way in and out.
+ * channels in its lanes. NCHW is transposed on the way in and out. NHWC away from the padding needs no copy.
  *
  * A filter too deep for the caches is cut into slices, each a small convolution that adds to the one before. */
 #include "src/blocking/split.h"
 #include "src/nn/conv_cost.h"
-#include "src/nn/conv_geometry.h"
+#include "src/nn/conv_halo.h"
 #include "src/nn/lookahead.h"
 #include "src/runtime/arithmetic.h"
 #include "src/runtime/memory.h"
 #include "src/runtime/topology.h"
 
 #include <math.h>
-#include <string.h>
 
-enum { VALUE = sizeof(float), BLOCK_PIXELS = 512, MAX_ROW_TILES = 40, MAX_PART = 1024, MAX_VECTOR = 64 };
+enum { VALUE = sizeof(float), BLOCK_PIXELS = 512, MAX_ROW_TILES = 40, MAX_PART = 1024 };
 
 typedef struct direct {
     weft_conv_geometry g;
@@ -24,85 +23,68 @@ typedef struct direct {
     bool sliced;
     bool one_pass;            /* all the weights stay in L2 */
     int64_t block_h, block_w; /* output pixels of a task, at most */
-    int64_t nc;               /* output channels whose slice of weights stays in L2 */
-    int64_t part;             /* output channels of a task, at most */
+    weft_range middle;        /* columns that are cut into such blocks; those to either side make one more each */
+    bool middle_in_place;
+    int64_t nc;   /* output channels whose slice of weights stays in L2 */
+    int64_t part; /* output channels of a task, at most */
     size_t sums_at, taps_at, scratch_bytes;
     double cycles;                /* for one image */
     _Alignas(64) float weights[]; /* [group][slice][panel][row][column][channel][NR] */
 } direct;
 
-/* ---- The input that a block needs, along one axis ---- */
-
-/* Either one stretch that all taps share or, where they lie far apart, one for each. Position i of stretch s holds
- * input `start + s * spacing + i * unit`. Output o finds tap t at position o * out_step + t * tap_step. */
-typedef struct halo {
-    int64_t stretches, length, start, spacing, unit, out_step, tap_step;
-} halo;
-
-static int64_t common_divisor(int64_t a, int64_t b) { return b ? common_divisor(b, a % b) : a; }
-
-static halo halo_of(weft_conv_axis a, int64_t out, int64_t outs, int64_t tap, int64_t taps) {
-    int64_t start = out * a.stride + tap * a.dilation - a.pad;
-    if (outs == 1) return (halo){1, taps, start, 0, a.dilation, 1, 1};
-    int64_t unit = common_divisor(a.stride, a.dilation);
-    int64_t shared = ((outs - 1) * a.stride + (taps - 1) * a.dilation) / unit + 1;
-    if (shared > taps * outs) return (halo){taps, outs, start, a.dilation, a.stride, 1, outs};
-    return (halo){1, shared, start, 0, unit, a.stride / unit, a.dilation / unit};
-}
-
-typedef struct range {
-    int64_t first, end;
-} range;
-
-/* The i below count for which start + i * step lies in [0, size). */
-static range inside(int64_t start, int64_t step, int64_t count, int64_t size) {
-    if (start >= 0 && start + (count - 1) * step < size) return (range){0, count};
-    int64_t first = weft_clamp(weft_ceil_div(-start, step), 0, count);
-    return (range){first, weft_clamp(weft_ceil_div(size - start, step), first, count)};
-}
-
-/* Of `taps` taps from `tap`, those that do not lie wholly in the padding for outputs [out, out + outs). */
-static range useful_taps(weft_conv_axis a, int64_t out, int64_t outs, int64_t tap, int64_t taps) {
-    int64_t reach = (outs - 1) * a.stride;
-    return inside(out * a.stride + reach + tap * a.dilation - a.pad, a.dilation, taps, a.in + reach);
-}
+static int64_t filter_depth(const direct *p) { return p->g.y.kernel * p->g.x.kernel * p->group_in; }
+static int64_t group_weights(const direct *p) { return filter_depth(p) * p->panels * p->kernel->nr; }
 
 /* ---- Planning ---- */
 
-/* One register tile's input for a slice should stay in L1. Taps go before channels, down to a useful run of these. */
+/* One register tile's input for a slice should stay in L1. Channels are cut first, down to a useful run of them. */
 static weft_box slice_for(const direct *p, const weft_topology *caches) {
     int64_t depth = weft_clamp((int64_t)caches->l1 / VALUE / p->kernel->mr, 256, 2048);
-    int64_t taps = p->g.y.kernel * p->g.x.kernel;
-    int64_t most = weft_max(32, depth / taps);
+    int64_t most = weft_max(32, depth / (p->g.y.kernel * p->g.x.kernel));
     weft_box slice = {.channels = p->group_in <= most ? p->group_in : weft_even_block(p->group_in, most, 16)};
     slice.columns = weft_even_block(p->g.x.kernel, depth / slice.channels, 1);
     slice.rows = weft_even_block(p->g.y.kernel, depth / slice.channels / slice.columns, 1);
     return slice;
 }
 
+/* Narrow blocks at the sides let the middle be read in place, but each takes a pass over the weights. */
+static void cut_columns(direct *p) {
+    int64_t width = p->g.x.out, mr = p->kernel->mr;
+    weft_range inner = weft_inner_outputs(p->g.x);
+    int64_t left = weft_round_up(inner.first, mr), right = weft_round_up(width - inner.end, mr), sides = left + right;
+    p->middle_in_place = !p->g.planar && !weft_rows_crowd_a_set(p->kernel, p->g.x.stride * p->g.in.column) &&
+                         (sides == 0 || (p->one_pass && sides <= weft_min(width / 3, MAX_ROW_TILES * mr / 4)));
+    p->middle = p->middle_in_place ? (weft_range){left, width - right} : (weft_range){0, width};
+    int64_t columns = p->middle.end - p->middle.first;
+    p->block_w = weft_min(weft_even_block(columns, MAX_ROW_TILES * mr, mr), columns);
+}
+
 /* The share of an axis's taps that is computed, where `width` outputs go together. Judged from a sample. */
 static double useful_share(weft_conv_axis a, int64_t width) {
     int64_t step = weft_max(1, a.out / width / 64) * width, useful = 0, all = 0;
     for (int64_t out = 0; out < a.out; out += step) {
-        range taps = useful_taps(a, out, weft_min(width, a.out - out), 0, a.kernel);
+        weft_range taps = weft_useful_taps(a, out, weft_min(width, a.out - out), 0, a.kernel);
         useful += taps.end - taps.first;
         all += a.kernel;
     }
     return (double)useful / (double)all;
 }
 
-static double cycles_for(const direct *p, double staged_values) {
-    enum { TAP_STEPS = 1 }; /* the cost of moving to the next tap */
+static double cycles_for(const direct *p) {
     const weft_conv_geometry *g = &p->g;
-    int64_t depth = weft_box_volume(p->slice), taps = p->slice.rows * (p->slice.channels < 16 ? 1 : p->slice.columns);
-    double slices = (double)(g->y.kernel * g->x.kernel * p->group_in) / (double)depth;
-    double rows = (double)(g->y.out * g->x.out) / (double)p->block_w, blocks = rows / (double)p->block_h;
-    double useful = (double)(depth + taps * TAP_STEPS) * useful_share(g->y, 1) * useful_share(g->x, p->kernel->mr);
-    double cycles = slices * rows * weft_cost_of_tiles(p->kernel, p->block_w, p->group_out, llround(useful), false);
-    cycles += slices * blocks * weft_cost_of_copying(p->kernel->isa, staged_values, p->g.planar);
-    if (p->g.planar) cycles += weft_cost_of_copying(p->kernel->isa, (double)(g->y.out * g->x.out * p->group_out), true);
-    double weights = slices * (double)(depth * p->group_out * p->groups * VALUE);
-    return cycles * (double)p->groups + weft_cost_of_streaming(weights, blocks);
+    const weft_isa *isa = p->kernel->isa;
+    int64_t depth = weft_box_volume(p->slice);
+    double slices = (double)filter_depth(p) / (double)depth, pixels = (double)(g->y.out * g->x.out);
+    double rows = pixels / (double)p->block_w, blocks = rows / (double)p->block_h;
+    /* Moving on to the next tap costs about one step. */
+    int64_t taps = p->slice.rows * (g->x.dilation == 1 ? 1 : p->slice.columns);
+    double steps = (double)(depth + taps - 1) * useful_share(g->y, 1) * useful_share(g->x, p->kernel->mr);
+    double cycles = slices * rows * weft_cost_of_tiles(p->kernel, p->block_w, p->group_out, llround(steps), false);
+    double copied = p->middle_in_place ? 0 : (double)weft_halo_values(g, p->block_h, p->block_w, p->slice);
+    cycles += slices * blocks * weft_cost_of_copying(isa, copied, g->planar);
+    if (g->planar) cycles += weft_cost_of_copying(isa, pixels * (double)p->group_out, true);
+    return cycles * (double)p->groups +
+           weft_cost_of_streaming((double)p->groups * (double)group_weights(p) * VALUE, blocks);
 }
 
 static void lay_out(const weft_conv_layer *layer, direct *p) {
@@ -112,23 +94,24 @@ static void lay_out(const weft_conv_layer *layer, direct *p) {
                   .group_in = layer->group_in,
                   .group_out = layer->group_out};
     p->kernel = weft_conv_kernel_for(p->g.x.out, p->group_out, VALUE);
-    int mr = p->kernel->mr, nr = p->kernel->nr;
+    int nr = p->kernel->nr;
     p->panels = weft_ceil_div(p->group_out, nr);
     p->slice = slice_for(p, caches);
     int64_t depth = weft_box_volume(p->slice);
-    p->sliced = depth < p->g.y.kernel * p->g.x.kernel * p->group_in;
+    p->sliced = depth < filter_depth(p);
     p->nc = weft_even_block(p->group_out, weft_min((int64_t)caches->l2 / 2 / VALUE / depth, MAX_PART), nr);
     p->one_pass = !p->sliced && p->groups == 1 && p->nc >= p->group_out;
     p->part = p->sliced ? weft_even_block(p->group_out, MAX_PART, nr) : p->nc;
-    p->block_w = weft_min(weft_even_block(p->g.x.out, MAX_ROW_TILES * mr, mr), p->g.x.out);
-    p->block_h = weft_even_block(p->g.y.out, BLOCK_PIXELS / p->block_w, 1);
+    cut_columns(p);
+    /* Enough pixels to pay for a pass over the weights, and few enough for their copies to stay near. */
+    int64_t pixels = p->middle_in_place && p->one_pass ? 4 * BLOCK_PIXELS : BLOCK_PIXELS;
+    p->block_h = weft_even_block(p->g.y.out, weft_min(pixels / p->block_w, BLOCK_PIXELS), 1);
 
-    halo y = halo_of(p->g.y, 0, p->block_h, 0, p->slice.rows), x = halo_of(p->g.x, 0, p->block_w, 0, p->slice.columns);
-    int64_t rows = y.stretches * y.length, columns = x.stretches * x.length;
-    p->sums_at = weft_round_up(rows * (columns * (p->slice.channels * VALUE + 64) + MAX_VECTOR), 64);
-    p->taps_at = p->sums_at + (p->g.planar ? p->block_h * p->block_w * weft_conv_pitch(p->part, 0) : 0);
+    int64_t side = weft_max(p->middle.first, p->g.x.out - p->middle.end);
+    p->sums_at = weft_halo_bytes(&p->g, p->block_h, p->middle_in_place ? weft_max(side, 1) : p->block_w, p->slice);
+    p->taps_at = p->sums_at + (p->g.planar ? p->block_h * p->block_w * weft_conv_most_pitch(p->part) : 0);
     p->scratch_bytes = p->taps_at + p->slice.rows * p->slice.columns * sizeof(weft_tap);
-    p->cycles = cycles_for(p, (double)(rows * columns * p->slice.channels));
+    p->cycles = cycles_for(p);
 }
 
 static double cost(const weft_conv_layer *layer) {
@@ -148,14 +131,10 @@ static bool next_slice(const direct *p, weft_conv_slice *s) {
         s->x = 0;
         s->y += s->size.rows;
     }
-    s->size =
-        (weft_box){weft_min(p->slice.rows, p->g.y.kernel - s->y), weft_min(p->slice.columns, p->g.x.kernel - s->x),
-                   weft_min(p->slice.channels, p->group_in - s->channel)};
+    s->size.rows = weft_min(p->slice.rows, p->g.y.kernel - s->y);
+    s->size.columns = weft_min(p->slice.columns, p->g.x.kernel - s->x);
+    s->size.channels = weft_min(p->slice.channels, p->group_in - s->channel);
     return s->y < p->g.y.kernel;
-}
-
-static int64_t group_weights(const direct *p) {
-    return p->g.y.kernel * p->g.x.kernel * p->group_in * p->panels * p->kernel->nr;
 }
 
 static void *prepare(const weft_conv_layer *layer, const weft_conv_weights *weights, size_t *scratch_bytes) {
@@ -165,67 +144,36 @@ static void *prepare(const weft_conv_layer *layer, const weft_conv_weights *weig
     if (!p) return NULL;
     *p = plan;
     float *to = p->weights;
-    for (int64_t group = 0; group < p->groups; group++)
+    for (int64_t first = 0; first < layer->desc.out_channels; first += p->group_out)
         for (weft_conv_slice s = {0}; next_slice(p, &s);)
-            to = weft_conv_pack_filters(weights, p->g.x.kernel, s, group * p->group_out, p->group_out, p->kernel->nr,
-                                        to);
+            to = weft_conv_pack_filters(weights, p->g.x.kernel, s, first, p->group_out, p->kernel->nr, to);
     *scratch_bytes = p->scratch_bytes;
     return p;
 }
 
-/* ---- One slice of one block ---- */
+/* ---- One slice of one block, for some output channels ---- */
 
-typedef struct block {
-    int64_t y, x, rows, columns; /* of the output */
+typedef struct pass {
+    weft_conv_block block;
     weft_conv_slice slice;
-    halo along_y, along_x;
-    char *staged;
-    weft_strides strides; /* of staged */
+    weft_halo halo;
+    const float *weights, *next_weights; /* the second for the pass after this */
     weft_tap *taps;
-    const float *weights, *next_weights; /* for the channels at hand, and for whatever comes after them */
-} block;
-
-static void place_halo(const direct *p, block *b) {
-    b->along_y = halo_of(p->g.y, b->y, b->rows, b->slice.y, b->slice.size.rows);
-    b->along_x = halo_of(p->g.x, b->x, b->columns, b->slice.x, b->slice.size.columns);
-    ptrdiff_t pitch = weft_conv_pitch(b->slice.size.channels, b->along_x.out_step);
-    b->strides = (weft_strides){b->along_x.stretches * b->along_x.length * pitch + MAX_VECTOR, pitch, VALUE};
-}
-
-/* Rows in the padding stay unwritten, since their taps are always skipped. */
-static void stage(const direct *p, const block *b, const char *image) {
-    halo y = b->along_y, x = b->along_x;
-    weft_strides in = p->g.in, stepped = {in.row * y.unit, in.column * x.unit, in.channel};
-    ptrdiff_t pitch = b->strides.column;
-    for (int64_t i = 0; i < y.stretches; i++)
-        for (int64_t j = 0; j < x.stretches; j++) {
-            int64_t top = y.start + i * y.spacing, left = x.start + j * x.spacing;
-            range rows = inside(top, y.unit, y.length, p->g.y.in), columns = inside(left, x.unit, x.length, p->g.x.in);
-            weft_box box = {rows.end - rows.first, columns.end - columns.first, b->slice.size.channels};
-            char *to = b->staged + (i * y.length + rows.first) * b->strides.row + j * x.length * pitch;
-            if (box.rows && box.columns) {
-                ptrdiff_t from = (top + rows.first * y.unit) * in.row + (left + columns.first * x.unit) * in.column;
-                p->kernel->isa->conv->gather(image + from + b->slice.channel * in.channel, stepped, box,
-                                             to + columns.first * pitch, b->strides);
-            }
-            for (int64_t row = 0; row < box.rows && box.columns < x.length; row++, to += b->strides.row) {
-                memset(to, 0, columns.first * pitch);
-                memset(to + columns.end * pitch, 0, (x.length - columns.end) * pitch);
-            }
-        }
-}
+    char *sums; /* NCHW's, until their last slice */
+    ptrdiff_t sums_pitch;
+} pass;
 
 /* Register tiles along a row that one call can compute: they have the same taps, and all but the last are full. */
 typedef struct strip {
     int64_t x, columns;
-    range taps;
+    weft_range taps;
 } strip;
 
-static int cut_row(const direct *p, const block *b, strip strips[MAX_ROW_TILES]) {
+static int cut_row(const direct *p, const pass *s, strip strips[MAX_ROW_TILES]) {
     int count = 0, mr = p->kernel->mr;
-    for (int64_t x = 0, width = 0; x < b->columns; x += width) {
-        width = weft_conv_tile_rows(b->columns - x, mr);
-        range taps = useful_taps(p->g.x, b->x + x, width, b->slice.x, b->slice.size.columns);
+    for (int64_t x = 0, width = 0; x < s->block.columns; x += width) {
+        width = weft_conv_tile_rows(s->block.columns - x, mr);
+        weft_range taps = weft_useful_taps(p->g.x, s->block.x + x, width, s->slice.x, s->slice.size.columns);
         strip *last = &strips[weft_max(count - 1, 0)];
         if (count && last->columns % mr == 0 && last->taps.first == taps.first && last->taps.end == taps.end)
             last->columns += width;
@@ -235,43 +183,72 @@ static int cut_row(const direct *p, const block *b, strip strips[MAX_ROW_TILES])
     return count;
 }
 
-/* Where the taps of a filter's row lie end to end, they make one long tap. */
-static void list_taps(const block *b, range rows, range columns, weft_tile *tile) {
-    int64_t channels = b->slice.size.channels, width = columns.end - columns.first;
-    ptrdiff_t across = b->along_x.tap_step * b->strides.column, down = b->along_y.tap_step * b->strides.row;
-    int64_t joined = across == channels * VALUE ? width : 1;
-    tile->tap_count = 0;
-    for (int64_t y = rows.first; y < rows.end; y++)
-        for (int64_t x = columns.first; x < columns.end; x += joined)
-            b->taps[tile->tap_count++] =
-                (weft_tap){y * down + x * across, (y * b->slice.size.columns + x) * channels * tile->b_step};
-    tile->k = tile->tap_count ? joined * channels : 0;
-    tile->taps = tile->tap_count ? b->taps : NULL;
+/* For row y of the block. Where the taps of a filter's row lie end to end, they make one long tap. */
+static void list_taps(const pass *s, int64_t y, weft_range rows, weft_range columns, weft_tile *tile) {
+    weft_halo halo = s->halo;
+    int64_t channels = s->slice.size.channels, count = 0;
+    int64_t joined = halo.tap_column == channels * VALUE ? columns.end - columns.first : 1;
+    for (int64_t i = rows.first; i < rows.end; i++)
+        for (int64_t j = columns.first; j < columns.end; j += joined)
+            s->taps[count++] = (weft_tap){halo.origin + y * halo.row + i * halo.tap_row + j * halo.tap_column,
+                                          (i * s->slice.size.columns + j) * channels * tile->b_step};
+    tile->k = count ? joined * channels : 0;
+    tile->taps = count ? s->taps : NULL;
+    tile->tap_count = count;
 }
 
-/* Multiplies the staged block by n channels' weights. out is at the block's first pixel, with rows out_row apart. */
-static void multiply(const direct *p, const block *b, int64_t n, const weft_output *out, ptrdiff_t out_row) {
+/* out is at the block's first pixel, with rows out_row apart. */
+static void multiply(const direct *p, const pass *s, int64_t n, const weft_output *out, ptrdiff_t out_row) {
     strip strips[MAX_ROW_TILES];
-    int count = cut_row(p, b, strips);
-    weft_tile tile = {.n = n, .a_row = b->along_x.out_step * b->strides.column, .a_step = VALUE, .b = b->weights};
+    int count = cut_row(p, s, strips);
+    int64_t depth = weft_box_volume(s->slice.size);
+    weft_tile tile = {.n = n, .a_row = s->halo.column, .a_step = VALUE, .b = s->weights, .out = *out};
     tile.a_panel = tile.a_row * p->kernel->mr;
     tile.b_step = p->kernel->nr * VALUE;
-    tile.b_panel = weft_box_volume(b->slice.size) * tile.b_step;
+    tile.b_panel = depth * tile.b_step;
     /* Skipped taps leave fewer steps, so the weights are fetched a little early. */
-    int64_t steps = b->rows * weft_tile_steps(p->kernel, b->columns, n, weft_box_volume(b->slice.size));
-    ptrdiff_t weights_bytes = weft_ceil_div(n, p->kernel->nr) * tile.b_panel;
-    weft_lookahead ahead = {0};
-    if (!p->one_pass) ahead = weft_look_ahead(p->kernel, b->next_weights, weights_bytes, steps - steps / 4);
-    for (int64_t y = 0; y < b->rows; y++) {
-        range rows = useful_taps(p->g.y, b->y + y, 1, b->slice.y, b->slice.size.rows);
-        for (const strip *s = strips; s < strips + count; s++) {
-            list_taps(b, rows, s->taps, &tile);
-            tile.m = s->columns;
-            tile.a = b->staged + y * b->along_y.out_step * b->strides.row + s->x * tile.a_row;
-            tile.out = weft_conv_output_at(out, y * out_row + s->x * out->d_row, 0);
+    int64_t steps = s->block.rows * weft_tile_steps(p->kernel, s->block.columns, n, depth);
+    ptrdiff_t bytes = p->one_pass ? 0 : weft_ceil_div(n, p->kernel->nr) * tile.b_panel;
+    weft_lookahead ahead = weft_look_ahead(p->kernel, s->next_weights, bytes, steps - steps / 4);
+    for (int64_t y = 0; y < s->block.rows; y++) {
+        weft_range rows = weft_useful_taps(p->g.y, s->block.y + y, 1, s->slice.y, s->slice.size.rows);
+        for (const strip *at = strips; at < strips + count; at++) {
+            ptrdiff_t pixel = y * out_row + at->x * out->d_row;
+            list_taps(s, y, rows, at->taps, &tile);
+            tile.m = at->columns;
+            tile.a = s->halo.data + at->x * tile.a_row;
+            tile.out.d = (char *)out->d + pixel;
+            if (out->flags & WEFT_TILE_ADD) tile.out.c = (const char *)out->c + pixel;
             weft_run_looking_ahead(p->kernel, &tile, &ahead);
         }
     }
+}
+
+/* `final` is the output at the block's first pixel and the first of n channels. NHWC's sums grow right there. */
+static void run_pass(const direct *p, const pass *s, int64_t n, weft_output final) {
+    weft_conv_slice next = s->slice;
+    bool first = next.y == 0 && next.x == 0 && next.channel == 0, last = !next_slice(p, &next);
+    weft_output out = {.d = s->sums, .d_row = s->sums_pitch, .beta.f32 = 1};
+    if (!p->g.planar) {
+        out = final;
+        out.d_row = p->g.out.column;
+        out.flags = last ? out.flags | WEFT_TILE_COLUMN_BIAS : out.flags & WEFT_TILE_ADD;
+        if (!p->one_pass) out.flags |= WEFT_TILE_PREFETCH;
+    }
+    out.c_row = out.d_row;
+    if (!first) {
+        out.c = out.d;
+        out.flags |= WEFT_TILE_ADD;
+    }
+    if (!p->g.planar) {
+        multiply(p, s, n, &out, p->g.out.row);
+        return;
+    }
+    const weft_isa *isa = p->kernel->isa;
+    weft_strides sums = {s->block.columns * s->sums_pitch, s->sums_pitch, VALUE};
+    multiply(p, s, weft_round_up(n, isa->vector_bytes / VALUE), &out, sums.row);
+    final.d_row = p->g.out.channel;
+    if (last) isa->conv->scatter(s->sums, sums, (weft_box){s->block.rows, s->block.columns, n}, &final, p->g.out.row);
 }
 
 /* ---- Tasks ---- */
@@ -279,81 +256,67 @@ static void multiply(const direct *p, const block *b, int64_t n, const weft_outp
 typedef struct direct_job {
     const direct *p;
     const weft_conv_call *call;
-    int64_t block_h, blocks_y, blocks_x, parts;
+    int64_t blocks_y, blocks_x, parts;
 } direct_job;
 
-/* Adds a slice to n channels. `final` is the output at the block's first pixel and the first of these channels. NHWC
- * sums grow there, NCHW ones in `sums`. */
-static void add_slice(const direct *p, const block *b, int64_t n, const weft_output *final, char *sums,
-                      ptrdiff_t sums_pitch) {
-    const weft_conv_slice *s = &b->slice;
-    bool first = s->y == 0 && s->x == 0 && s->channel == 0;
-    bool last = s->y + s->size.rows == p->g.y.kernel && s->x + s->size.columns == p->g.x.kernel &&
-                s->channel + s->size.channels == p->group_in;
-    weft_output out = *final;
-    out.flags = last && !p->g.planar ? (out.flags & ~WEFT_TILE_ADD) | WEFT_TILE_COLUMN_BIAS : 0;
-    out.d_row = out.c_row = p->g.planar ? sums_pitch : p->g.out.column;
-    if (p->g.planar) out.d = sums;
-    if (!first) out.c = out.d;
-    if (!first || (!p->g.planar && final->flags & WEFT_TILE_ADD)) out.flags |= WEFT_TILE_ADD;
-    if (!p->g.planar) {
-        if (!p->one_pass) out.flags |= WEFT_TILE_PREFETCH;
-        multiply(p, b, n, &out, p->g.out.row);
-        return;
-    }
-    weft_strides strides = {b->columns * sums_pitch, sums_pitch, VALUE};
-    multiply(p, b, weft_round_up(n, p->kernel->isa->vector_bytes / VALUE), &out, strides.row);
-    if (last) p->kernel->isa->conv->scatter(sums, strides, (weft_box){b->rows, b->columns, n}, final, p->g.out.row);
+static weft_conv_block block_at(const direct_job *job, int64_t number) {
+    const direct *p = job->p;
+    weft_span band = weft_part_of(p->g.y.out, 1, number / job->blocks_x, job->blocks_y);
+    int64_t y = band.start, rows = band.count;
+    int64_t x = p->middle.first + (number % job->blocks_x - (p->middle.first > 0)) * p->block_w;
+    if (x < p->middle.first) return (weft_conv_block){y, 0, rows, p->middle.first};
+    if (x >= p->middle.end) return (weft_conv_block){y, p->middle.end, rows, p->g.x.out - p->middle.end};
+    return (weft_conv_block){y, x, rows, weft_min(p->block_w, p->middle.end - x)};
 }
 
 static void run_task(const void *context, int64_t task, weft_worker *worker) {
     const direct_job *job = context;
     const direct *p = job->p;
-    int64_t part = task % job->parts, index = task / job->parts, blocks = job->blocks_y * job->blocks_x;
-    int64_t group = index % p->groups, place = index / p->groups % blocks, image = index / p->groups / blocks;
-    char *scratch = worker->scratch;
-    block b = {.y = place / job->blocks_x * job->block_h, .x = place % job->blocks_x * p->block_w, .staged = scratch};
-    b.rows = weft_min(job->block_h, p->g.y.out - b.y);
-    b.columns = weft_min(p->block_w, p->g.x.out - b.x);
-    b.taps = (weft_tap *)(scratch + p->taps_at);
-
     int nr = p->kernel->nr;
-    weft_span filters = weft_part_of(p->group_out, nr, part, job->parts);
-    int64_t first = filters.start, count = filters.count;
-    int64_t nc = weft_even_block(count, p->nc, nr);
+    int64_t index = task / job->parts, blocks = job->blocks_y * job->blocks_x;
+    int64_t group = index % p->groups, image = index / p->groups / blocks;
+    weft_span filters = weft_part_of(p->group_out, nr, task % job->parts, job->parts);
+    char *scratch = worker->scratch;
+    pass s = {.block = block_at(job, index / p->groups % blocks),
+              .taps = (weft_tap *)(scratch + p->taps_at),
+              .sums_pitch = weft_conv_pitch(weft_round_up(filters.count, nr), 1)};
+    bool in_place = p->middle_in_place && s.block.x >= p->middle.first && s.block.x < p->middle.end;
+    bool copied = !p->sliced && worker->memo == index;
+    worker->memo = index;
+
     const char *input = (const char *)job->call->input + image * p->g.in_image + group * p->group_in * p->g.in.channel;
     const float *weights = p->weights + group * group_weights(p);
-    ptrdiff_t corner = image * p->g.out_image + b.y * p->g.out.row + b.x * p->g.out.column;
-    while (next_slice(p, &b.slice)) {
-        int64_t depth = weft_box_volume(b.slice.size);
-        place_halo(p, &b);
-        if (p->sliced || worker->memo != index) stage(p, &b, input);
-        for (int64_t done = 0; done < count; done += nc) {
-            int64_t channel = group * p->group_out + first + done;
-            weft_output out = weft_conv_output_at(&job->call->out, corner + channel * p->g.out.channel, channel);
-            out.d_row = p->g.out.channel;
-            b.weights = weights + (first + done) * depth;
-            b.next_weights = b.weights + weft_round_up(weft_min(nc, count - done), nr) * depth;
-            if (p->sliced && done + nc >= count) b.next_weights = weights + (p->panels * nr + first) * depth;
-            add_slice(p, &b, weft_min(nc, count - done), &out, scratch + p->sums_at + done * VALUE,
-                      weft_conv_pitch(weft_round_up(count, nr), 1));
+    ptrdiff_t corner = image * p->g.out_image + s.block.y * p->g.out.row + s.block.x * p->g.out.column;
+    int64_t nc = weft_even_block(filters.count, p->nc, nr);
+    while (next_slice(p, &s.slice)) {
+        int64_t depth = weft_box_volume(s.slice.size);
+        const float *next_slice_weights = weights + p->panels * nr * depth;
+        s.halo = in_place ? weft_halo_in_place(&p->g, input, s.block, s.slice)
+                          : weft_copied_halo(p->kernel->isa, &p->g, input, s.block, s.slice, scratch, copied);
+        for (int64_t done = 0; done < filters.count; done += nc) {
+            int64_t n = weft_min(nc, filters.count - done), channel = group * p->group_out + filters.start + done;
+            s.weights = weights + (filters.start + done) * depth;
+            s.next_weights = p->sliced && done + n == filters.count ? next_slice_weights + filters.start * depth
+                                                                    : s.weights + weft_round_up(n, nr) * depth;
+            s.sums = scratch + p->sums_at + done * VALUE;
+            run_pass(p, &s, n, weft_conv_output_at(&job->call->out, corner + channel * p->g.out.channel, channel));
         }
-        weights += p->panels * nr * depth;
+        weights = next_slice_weights;
     }
-    worker->memo = index;
 }
 
 /* Threads change only how rows and output channels are dealt out, and neither bears on the bits. */
 static bool run(const void *prepared, const weft_conv_call *call) {
     const direct *p = prepared;
     int threads = weft_threads_for(p->cycles * (double)call->batch, call->resources);
-    direct_job job = {p, call, .blocks_x = weft_ceil_div(p->g.x.out, p->block_w)};
-    int64_t columns = call->batch * p->groups * job.blocks_x, least = weft_ceil_div(p->group_out, p->part);
+    int64_t middle_blocks = weft_ceil_div(p->middle.end - p->middle.first, p->block_w);
+    direct_job job = {p, call, .blocks_x = (p->middle.first > 0) + middle_blocks + (p->middle.end < p->g.x.out)};
+    int64_t columns = call->batch * p->groups * middle_blocks, least = weft_ceil_div(p->group_out, p->part);
     int64_t wanted = weft_ceil_div(threads, columns * weft_max(least, p->panels / 4));
-    job.block_h = weft_min(p->block_h, weft_ceil_div(p->g.y.out, wanted));
-    job.blocks_y = weft_ceil_div(p->g.y.out, job.block_h);
+    job.blocks_y = weft_clamp(wanted, weft_ceil_div(p->g.y.out, p->block_h), p->g.y.out);
+    if (p->one_pass) job.blocks_y = weft_conv_parts(columns, job.blocks_y, p->g.y.out, threads);
     job.parts = weft_conv_parts(columns * job.blocks_y, least, p->panels, threads);
-    int64_t tasks = columns * job.blocks_y * job.parts;
+    int64_t tasks = call->batch * p->groups * job.blocks_y * job.blocks_x * job.parts;
     return weft_run_job(&(weft_job){run_task, &job, tasks, threads, p->scratch_bytes, call->resources});
 }
 

@@ -46,6 +46,9 @@ static inline ptrdiff_t weft_conv_pitch(int64_t channels, int64_t pixel_step) {
     return bytes * pixel_step % 1024 == 0 ? bytes + 64 : bytes;
 }
 
+/* No pitch for these channels or fewer is more. */
+static inline ptrdiff_t weft_conv_most_pitch(int64_t channels) { return weft_conv_pitch(channels, 0); }
+
 /* Into how many parts, from `least` to `most`, to cut each of `blocks` pieces of work so that threads get even
  * shares. */
 int64_t weft_conv_parts(int64_t blocks, int64_t least, int64_t most, int threads);

@@ -14,7 +14,7 @@
 
 #include <math.h>
 
-enum { VALUE = sizeof(float), MAX_DEPTH = 1024, MAX_POINTS_BYTES = 6 << 20, MAX_VECTOR = 64 };
+enum { VALUE = sizeof(float), MAX_DEPTH = 1024, MAX_POINTS_BYTES = 6 << 20 };
 
 typedef struct winograd {
     weft_conv_geometry g;
@@ -108,7 +108,7 @@ static bool lay_out(const weft_conv_layer *layer, int m, winograd *p) {
     int64_t staged_row = (p->staged_bundles * span + 2 * dilation) * pitch_of(p, weft_max(p->part, p->staged_channels));
     p->sums_at = (p->points + 1) * point_bytes(tiles, p->depth * VALUE + 128);
     p->staged_at = p->sums_at + p->points * point_bytes(tiles, p->part * VALUE + 64);
-    p->scratch_bytes = p->staged_at + (p->g.planar ? (m + 2) * (staged_row + MAX_VECTOR) : 0);
+    p->scratch_bytes = p->staged_at + (p->g.planar ? (m + 2) * (staged_row + WEFT_GATHER_SPILL) : 0);
     p->cycles = cycles_for(p, d->batch);
     return true;
 }
@@ -215,7 +215,8 @@ static void transform_stretch(const winograd *p, const block *b, const stretch *
     int64_t left = weft_max(s->x - x.pad, 0), reach = weft_round_up(s->end, p->m * x.dilation) + 2 * x.dilation;
     weft_box box = {tile.bottom - tile.top, weft_min(reach - x.pad, x.in) - left, 0};
     ptrdiff_t from = tile.origin + tile.top * tile.row + left * VALUE, pitch = p->staged_channels * VALUE;
-    weft_strides planes = {tile.row, VALUE, in.channel}, staged = {box.columns * pitch + MAX_VECTOR, pitch, VALUE};
+    weft_strides planes = {tile.row, VALUE, in.channel},
+                 staged = {box.columns * pitch + WEFT_GATHER_SPILL, pitch, VALUE};
     tile.row = staged.row;
     tile.origin = -tile.top * tile.row - left * pitch;
     for (int64_t c = 0; c < channels; c += p->staged_channels, to.data += pitch) {
@@ -256,7 +257,7 @@ static void pack_points(const winograd *p, matrices points, int64_t tiles, int64
     int mr = p->kernel->mr;
     for (int i = 0; i < p->points; i++, points.data += points.point)
         p->kernel->pack_a(&(weft_pack){points.data, points.pitch, VALUE, tiles, depth, points.data - points.point, mr,
-                                       mr * points.pitch});
+                                       mr * points.pitch, 0});
 }
 
 /* tile holds n, k, b and the flags. */

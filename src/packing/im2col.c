@@ -33,7 +33,8 @@ static weft_view fetch_interleaved_rows(const weft_source *source, weft_region r
                                 weft_min(most, region.depth - k)};
             weft_view view = fetch_rows(source, part, rows);
             char *to = (char *)buffer + line / mr * panel + k * step;
-            source->kernel->pack_a(&(weft_pack){rows, view.line_stride, VALUE, part.lines, part.depth, to, mr, panel});
+            source->kernel->pack_a(
+                &(weft_pack){rows, view.line_stride, VALUE, part.lines, part.depth, to, mr, panel, 0});
         }
     return (weft_view){buffer, VALUE, step, panel};
 }
