@@ -81,7 +81,7 @@ static void print_overview(void) {
     puts("Usage: weft-bench [COMMAND] [OPTION]...\n"
          "Times Weft against the measured peak of this machine and beside other libraries.\n\nCommands:");
     for (const command *entry = commands; entry < commands + COMMAND_COUNT; entry++)
-        printf("  %-8s %-16s %s\n", entry->name, entry->arguments, entry->purpose);
+        printf("  %-8s %-17s %s\n", entry->name, entry->arguments, entry->purpose);
     puts("\nOptions:");
     options_print_help(NULL);
     puts("\nExamples:\n"

@@ -203,7 +203,7 @@ static void a_faulty_peer_fails_the_run(void **state) {
 static void a_shape_beyond_memory_is_refused(void **state) {
     (void)state;
     assert_failed(run_bench("gemm 1000000000"), 1, "not enough memory");
-    assert_failed(run_bench("conv 1x1000000000x1000000000x1000000000:1x1x1"), 1, "not enough memory");
+    assert_failed(run_bench("conv 1x1x1000000000x1000000000:1x1x1"), 1, "not enough memory");
 }
 
 static void plots_replace_their_file_only_on_success(void **state) {
