@@ -29,7 +29,7 @@ exports_are_those_listed() {
 }
 
 exports_are_those_declared() {
-    cat "$prefix"/include/*.h "$prefix"/include/weft/*.h | grep -v '^typedef' |
+    cat "$prefix"/include/*.h "$prefix"/include/weft/*.h | grep -vE '^(typedef|static)' |
         grep -oP '^\w.*?\b\K(weft|cblas)_\w+(?=\()' | sort -u | diff - <(grep -v '_$' listed)
 }
 
