@@ -85,7 +85,7 @@ static weft_tile random_tile(const weft_kernel *kernel, const arenas *all, int64
     set_real(&t.out.alpha, size, 0, -1.5);
     set_real(&t.out.beta, size, 0, 0.75);
     t.out.low = -1;
-    t.out.high = 2;
+    t.out.high = random_bool() ? 2 : INFINITY;
     t.out.slope = 0.25F;
     return t;
 }

@@ -41,13 +41,16 @@
 #define AHEAD_ROWS -48(%rsp)
 #define AHEAD_ROW -56(%rsp)
 #define AHEAD_STRIDE -64(%rsp)
-#define MASK -96(%rsp)
+#define HEIGHT -72(%rsp) /* of this row of tiles */
+#define MASK -104(%rsp)
 
 #define F32 0
 #define F64 1
 #define BF16 2
 #define INT8 3
 #define UNROLL 4
+#define INFINITY_BITS 0x7f800000
+#define SUMS_IN_FLIGHT 8 /* fewer leave multiply-add units idle */
 
 .section .rodata
 .p2align 4
@@ -264,8 +267,11 @@
 .endm
 
 /* The sum is the operand that min and max return for NaN. */
-.macro clamp sum, half
+.macro clamp_below sum, half
     vmaxps \sum, B0, \sum
+.endm
+
+.macro clamp_above sum, half
     vminps \sum, B1, \sum
 .endm
 
@@ -313,8 +319,11 @@
 4:      test $WEFT_TILE_CLAMP, FLAGS
         jz 5f
         vbroadcastss TILE_LOW(ARGS), B0
+        for_each_sum clamp_below
+        cmpl $INFINITY_BITS, TILE_HIGH(ARGS)
+        je 5f
         vbroadcastss TILE_HIGH(ARGS), B1
-        for_each_sum clamp
+        for_each_sum clamp_above
 5:      test $WEFT_TILE_LEAKY, FLAGS
         jz 7f
         vxorps B0, B0, B0
@@ -344,7 +353,7 @@
 
 /* ---- From one tile to the next ---- */
 
-/* Moves on to the next tile, or jumps to `done` after the last. Only rax is scratch. */
+/* Moves on to the next tile, or jumps to `done` after the last. Clobbers rax and rdx. */
 .macro advance done
     add $NV * VECTOR_BYTES, COLUMN
     cmp ROW_BYTES, COLUMN
@@ -358,19 +367,36 @@
     add A_ROW, AHEAD
     mov AHEAD, AHEAD_ROW
     jmp 2f
-1:  add TILE_A_PANEL(ARGS), A_PANEL
-    mov ROW, %rax
-    add $MR, %rax
-    cmp TILE_M(ARGS), %rax
-    jae \done
+1:  mov HEIGHT, %rax
+    add %rax, ROW
+    cmp $MR, %rax
+    mov TILE_A_PANEL(ARGS), %rdx
+    je 4f
+    mov A_ROW, %rdx
+    imul %rax, %rdx
+4:  add %rdx, A_PANEL
+    mov TILE_M(ARGS), %rax
+    sub ROW, %rax
+    jle \done
     start_row_of_tiles
 2:
 .endm
 
-/* Takes the row in rax. Unless the caller names a stream, the first MR tiles each prefetch a row of the next panel
- * of A. */
+/* Takes the rows that are left in rax. A last tile too short to keep the core busy evens out with the one before
+ * it, unless A is in panels. Unless the caller names a stream, the first MR tiles each prefetch a row of the next
+ * panel of A. */
 .macro start_row_of_tiles
-    mov %rax, ROW
+    cmp $MR, %rax
+    jbe 6f
+    cmp $MR + (SUMS_IN_FLIGHT - 1) / NV, %rax
+    ja 5f
+    imul $MR, A_ROW, %rdx
+    cmp TILE_A_PANEL(ARGS), %rdx
+    jne 5f
+    shr %eax
+    jmp 6f
+5:  mov $MR, %eax
+6:  mov %rax, HEIGHT
     mov TILE_B(ARGS), B_PANEL
     xor COLUMN, COLUMN
     cmpq $0, TILE_AHEAD(ARGS)
@@ -386,10 +412,8 @@
     lea NV * VECTOR_BYTES(COLUMN), %rax
     cmp ROW_BYTES, %rax
     ja \target
-    mov ROW, %rax
-    add $MR, %rax
-    cmp TILE_M(ARGS), %rax
-    ja \target
+    cmpq $MR, HEIGHT
+    jne \target
 .endm
 
 .macro store_and_restart sum, half
@@ -499,17 +523,16 @@ function \name
     cmovnz TILE_AHEAD_STEP(ARGS), %rax
     imul $AHEAD_EVERY, %rax
     mov %rax, AHEAD_STRIDE
-    xor %eax, %eax
+    movq $0, ROW
+    mov TILE_M(ARGS), %rax
     start_row_of_tiles
 
 .L\name\()_continue:
-    mov TILE_M(ARGS), %rcx
-    sub ROW, %rcx
+    mov HEIGHT, %rcx
     mov ROW_BYTES, %rax
     sub COLUMN, %rax
     cmp $MR, %rcx
     jb 2f
-    mov $MR, %ecx
     cmp $NV * VECTOR_BYTES, %rax
     jae .L\name\()_\mr\()_\nv\()_0
 2:  mov $NV * VECTOR_BYTES, %edx

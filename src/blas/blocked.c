@@ -10,7 +10,8 @@ enum {
     SAFE_ALIASED_ROWS = 6, /* leaves two ways of an 8-way L1 to B */
     STREAMED_ROWS = 24,
     STREAMED_DEPTH = 32,
-    SMALL_SIDE = 96
+    SMALL_SIDE = 96,
+    L1_BLOCK_BYTES = 24 << 10
 };
 
 /* Whether runs this far apart crowd into a few sets of L1. */
@@ -44,6 +45,20 @@ static weft_source source_of(const weft_kernel *kernel, weft_side side, weft_mat
     return weft_strided_source(kernel, side, lines.data, lines.row, lines.column);
 }
 
+/* Where B is one block wide, A is read once. Rows that run along k then want long runs, as far as B has room in L2.
+ * Otherwise each block passes through L1 whole. */
+static int64_t depth_for_narrow_b(const weft_gemm *gemm, const weft_kernel *kernel, int64_t kc) {
+    if (gemm->type > WEFT_KERNEL_F64 || gemm->symmetric_a) return kc;
+    if (gemm->a.column != kernel->size)
+        return gemm->m + gemm->n <= SMALL_SIDE
+                   ? weft_min(kc, weft_round_up(L1_BLOCK_BYTES / kernel->size / (gemm->m + gemm->n), 16))
+                   : kc;
+    weft_blocks limits = weft_block_limits(kernel);
+    int64_t deepest =
+        weft_min(limits.kc * limits.nc / weft_round_up(gemm->n, kernel->nr), WEFT_MAX_LINE_BYTES / kernel->size);
+    return weft_max(kc, weft_even_block(gemm->k, deepest, 16));
+}
+
 void weft_prepare_blocked(weft_blocked *blocked, const weft_gemm *gemm) {
     /* Rather than pack an A whose rows alias, for few uses, take a kernel that reads fewer of them at once. */
     int max_rows = aliases(gemm->a.row, 1) && gemm->n <= 1024 ? SAFE_ALIASED_ROWS : INT32_MAX;
@@ -63,7 +78,8 @@ void weft_prepare_blocked(weft_blocked *blocked, const weft_gemm *gemm) {
     if (!blocked->b.copies && b_is_streamed(gemm, kernel->size)) {
         blocks.kc = weft_min(blocks.kc, STREAMED_DEPTH);
         blocks.nc = weft_round_up(weft_max(blocks.nc, 4096 / kernel->size), kernel->nr);
-    }
+    } else if (gemm->k > blocks.kc && gemm->n <= blocks.nc)
+        blocks.kc = depth_for_narrow_b(gemm, kernel, blocks.kc);
     blocked->product = (weft_product){.kernel = kernel,
                                       .m = gemm->m,
                                       .n = gemm->n,

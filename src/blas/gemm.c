@@ -89,7 +89,7 @@ static bool swapping_pays(const weft_gemm *gemm, int size) {
 
 /* The last columns, where they are so few that they would leave most of a vector idle. */
 static int64_t stray_columns(const weft_gemm *gemm, int size) {
-    if (gemm->k < DOT_DEPTH || gemm->m < DOT_DEPTH || gemm->a.column != size) return 0;
+    if (gemm->k < 2 * DOT_DEPTH || gemm->m < DOT_DEPTH || gemm->a.column != size) return 0;
     int64_t lanes = weft_active_isa()->vector_bytes / size, strays = gemm->n & (lanes - 1);
     return 4 * strays <= lanes && gemm->n <= 32 * lanes ? strays : 0;
 }

@@ -12,10 +12,10 @@ void weft_force_block_limits(const weft_blocks *limits) { forced_limits = limits
 
 static weft_blocks limits_from_caches(const weft_kernel *kernel) {
     const weft_topology *caches = weft_get_topology();
-    /* A panel of A takes a fraction of L1 and leaves the rest to the stream of B. The square root of L2 bounds it
-     * too: a deeper block of B is a narrower one, and A then passes more often. */
-    int64_t steps = 128, b_bytes = (int64_t)caches->l2 / 2;
-    while (steps * steps * kernel->size < b_bytes &&
+    /* B leaves most of L2 to the streams of A and C. Its block is some four times as deep as wide, since a pass over C
+     * costs more than a pass over A, but a panel of A has to fit L1. */
+    int64_t steps = 128, b_bytes = (int64_t)caches->l2 * 3 / 8;
+    while (steps * steps * kernel->size < 4 * b_bytes &&
            (steps + 128) * kernel->mr * kernel->size <= (int64_t)caches->l1 * 2 / 3)
         steps += 128;
     return (weft_blocks){.mc = (int64_t)caches->l3 / 4 / (steps * kernel->size),

@@ -58,6 +58,16 @@ static weft_region region_of(weft_span lines, weft_span depth) {
     return (weft_region){lines.start, lines.count, depth.start, depth.count};
 }
 
+/* A narrow B that is read in place is one run of memory, and its next block follows this one. That is worth more than
+ * the next rows of A while A is short. */
+static void look_ahead_in_b(const weft_kernel *kernel, weft_tile *tile) {
+    if (tile->m > SLICE_ROWS || tile->b_step > 2 * tile->n * kernel->size || tile->b_panel != kernel->nr * kernel->size)
+        return;
+    int64_t tiles = weft_ceil_div(tile->m, kernel->mr) * weft_ceil_div(tile->n, kernel->nr);
+    tile->ahead = (const char *)tile->b + tile->k * tile->b_step;
+    tile->ahead_step = weft_min(weft_ceil_div(tile->b_step, tiles), kernel->isa->vector_bytes);
+}
+
 /* One block of A against every block of B in the part. */
 static void multiply_block(const weft_product *product, const weft_part *part, weft_span rows, weft_span depth,
                            char *scratch) {
@@ -87,6 +97,7 @@ static void multiply_block(const weft_product *product, const weft_part *part, w
             weft_tile tile;
             weft_set_operands(&tile, *a, b, lines.count, columns.count, weft_steps(kernel, depth.count));
             tile.out = weft_output_at(&out, kernel->size, lines.start, columns.start);
+            if (!product->b->copies && columns.count == product->n) look_ahead_in_b(kernel, &tile);
             if (product->triangle)
                 weft_run_in_triangle(kernel, &tile, product->triangle, lines.start - columns.start);
             else

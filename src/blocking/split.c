@@ -40,7 +40,7 @@ static double share_cycles(const weft_product *product, weft_split split, int th
     double passes_over_a = (double)tasks;
     if (passes_over_a < columns / (double)product->blocks.nc) passes_over_a = columns / (double)product->blocks.nc;
     /* Threads that write to the same row of D fight over the cache line where they meet. */
-    double seams = split.column_parts > 1 ? 30.0 * rows / (double)product->blocks.kc : 0;
+    double seams = split.column_parts > 1 ? 150.0 * rows / (double)product->blocks.kc : 0;
     return rows * columns / multiply_adds_a_cycle(product->kernel) + columns * fetch_cycles(product->b) +
            passes_over_a * rows * fetch_cycles(product->a) + seams;
 }

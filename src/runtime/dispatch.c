@@ -66,12 +66,19 @@ static double step_cost(int64_t rows, int64_t vectors) {
     return (double)weft_max(weft_max(sums, 8), rows + vectors) + (sums < 10 ? 0.5 : 0.05 * (double)(rows + vectors));
 }
 
+static double row_cost(const weft_kernel *kernel, int64_t rows, int64_t n) {
+    int lanes = kernel->isa->vector_bytes / kernel->size;
+    int64_t whole_tiles = n / kernel->nr;
+    return (double)whole_tiles * step_cost(rows, kernel->nr / lanes) +
+           step_cost(rows, weft_ceil_div(n % kernel->nr, lanes));
+}
+
+/* Kernels even out the last two rows of tiles where the last would be short. */
 static double cover_cost(const weft_kernel *kernel, int64_t m, int64_t n) {
-    int lanes = kernel->isa->vector_bytes / kernel->size, vectors = kernel->nr / lanes;
-    int64_t rows = m / kernel->mr, edge_rows = m % kernel->mr;
-    int64_t columns = n / kernel->nr, edge_vectors = weft_ceil_div(n % kernel->nr, lanes);
-    return (double)rows * ((double)columns * step_cost(kernel->mr, vectors) + step_cost(kernel->mr, edge_vectors)) +
-           (double)columns * step_cost(edge_rows, vectors) + step_cost(edge_rows, edge_vectors);
+    if (m <= kernel->mr) return row_cost(kernel, m, n);
+    int64_t whole_rows = weft_ceil_div(m, kernel->mr) - 2, rest = m - whole_rows * kernel->mr;
+    return (double)whole_rows * row_cost(kernel, kernel->mr, n) + row_cost(kernel, rest / 2, n) +
+           row_cost(kernel, rest - rest / 2, n);
 }
 
 const weft_kernel *weft_choose_kernel(weft_kernel_type type, int64_t m, int64_t n, int max_rows) {
