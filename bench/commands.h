@@ -17,4 +17,13 @@ command_function command_net;
 command_function command_tune;
 command_function command_threads;
 
+/* With --device opencl */
+command_function command_opencl_summary;
+command_function command_opencl_info;
+command_function command_opencl_peak;
+command_function command_opencl_gemm;
+command_function command_opencl_conv;
+command_function command_opencl_net;
+command_function command_opencl_tune;
+
 #endif

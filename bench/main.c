@@ -28,11 +28,11 @@ typedef struct command {
 
 static const command commands[] = {
     {"summary", "", "a little of each, and the ladder from the plain loop to all threads; the default", "",
-     command_summary, NULL, F32, TYPE_F32},
-    {"info", "", "the CPU, caches, kernels, block sizes and threads, or the OpenCL devices", "", command_info, NULL,
-     F32, TYPE_F32},
-    {"peak", "", "the measured peak of each instruction set, and memory bandwidth", "", command_peak, NULL,
-     F32 | F64 | F16 | BF16 | I8, EVERY_TYPE},
+     command_summary, IF_OPENCL(command_opencl_summary), F32, TYPE_F32},
+    {"info", "", "the CPU, caches, kernels, block sizes and threads, or the OpenCL devices", "", command_info,
+     IF_OPENCL(command_opencl_info), F32, TYPE_F32},
+    {"peak", "", "the measured peak of each instruction set, and memory bandwidth", "", command_peak,
+     IF_OPENCL(command_opencl_peak), F32 | F64 | F16 | BF16 | I8, EVERY_TYPE},
     {"kernels", "[MxNxK]...", "each tile kernel alone, on packed operands in L1", "", command_kernels, NULL,
      F32 | F64 | BF16 | I8, EVERY_TYPE},
     {"gemm", "[MxNxK]...", "matrix products and the other BLAS routines",
@@ -42,24 +42,24 @@ static const command commands[] = {
      "  64x96x128:NT  B is transposed; also :TN and :TT\n"
      "  300:NN-       C -= A B on unaligned blocks of wider matrices, as LAPACK calls it\n"
      "A line of a shapes file is: name m n k ops\n",
-     command_gemm, NULL, F32 | F64 | BF16 | I8, TYPE_F32},
+     command_gemm, IF_OPENCL(command_opencl_gemm), F32 | F64 | BF16 | I8, TYPE_F32},
     {"conv", "[LAYER]...", "convolution layers, with the algorithms side by side",
      "\nLayers have a bias and ReLU. Without any it runs layers of VGG, ResNet, MobileNet and others.\n"
      "  1x64x56x56:128x3x3     batch x channels x height x width, then output channels x kernel height x width\n"
      "  ...:s2:p1:d1:g64       stride (default 1), padding (0), dilation (1), groups (1)\n"
      "A line of a shapes file is: name batch in_c h w out_c kh kw stride pad dilation groups\n",
-     command_conv, NULL, F32, TYPE_F32},
+     command_conv, IF_OPENCL(command_opencl_conv), F32, TYPE_F32},
     {"systolic", "MxNxK...", "a dense layer on a simulated systolic array, beside its time on this CPU",
      "\nThe layer is Y (M x N) = A (M x K) W (K x N) + bias. Its type is i8, or with --type f32 as on an FPGA.\n",
      command_systolic, NULL, F32 | I8, TYPE_I8},
     {"net", "NAME", "a whole network layer by layer: vgg16, resnet18 or mobilenet",
      "Weights are seeded, and every layer's output is checked. On the CPU the layout is NHWC unless given.\n",
-     command_net, NULL, F32, TYPE_F32},
+     command_net, IF_OPENCL(command_opencl_net), F32, TYPE_F32},
     {"tune", "[NAME|SHAPE]...", "the settings that are faster on this machine, and writes them to a tuning file",
      "\nIt takes a network as net does, or shapes as gemm and conv do; without any, gemm's sweep. Entries that it "
      "does\n"
      "not retune stay in the file, and Ctrl-C keeps what was found. To use the file, set WEFT_TUNING to its path.\n",
-     command_tune, NULL, F32 | F64 | BF16 | I8, TYPE_F32},
+     command_tune, IF_OPENCL(command_opencl_tune), F32 | F64 | BF16 | I8, TYPE_F32},
     {"threads", "[CASE] [SHAPE]...", "what threads cost at worst, against one thread",
      "\nShapes are as for gemm and conv. Without a case it runs them all:\n"
      "  idle   calls in a loop\n"

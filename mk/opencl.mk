@@ -9,3 +9,8 @@ endif
 
 # The assembler embeds these, which the compiler's own list of dependencies misses.
 $(BUILD)/obj/src/opencl/sources.c.o: kernels/opencl/arguments.h $(wildcard kernels/opencl/mali/*.cl)
+$(BUILD)/obj/bench/opencl/peak.c.o: bench/opencl/peak.cl
+
+# For scripts/mali-registers.sh.
+$(BUILD)/mali_registers: $(BUILD)/obj/scripts/mali_registers.c.o $(BUILD)/libweft.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(WEFT_LIBS)

@@ -123,6 +123,16 @@ static weft_conv_algorithm default_algorithm(const weft_opencl_plan *plan) {
     return overlaps && fits ? WEFT_CONV_DIRECT : WEFT_CONV_IM2COL;
 }
 
+static weft_cl_method method_for(const weft_cl_layer *layer, weft_conv_algorithm algorithm) {
+    if (algorithm == WEFT_CONV_IM2COL) return WEFT_CL_GEMM;
+    return is_depthwise(layer) ? WEFT_CL_DEPTHWISE : WEFT_CL_DIRECT;
+}
+
+weft_cl_method weft_cl_default_method(weft_opencl_device *device, const weft_conv2d_layer *conv) {
+    weft_opencl_plan p;
+    return outline(device, conv, &p) == WEFT_OK ? method_for(&p.layer, default_algorithm(&p)) : WEFT_CL_GEMM;
+}
+
 weft_status weft_opencl_conv2d_create(weft_opencl_device *device, const weft_conv2d_desc *desc, const void *weights,
                                       const void *bias, weft_opencl_plan **plan) {
     weft_conv2d_layer conv;
@@ -139,14 +149,11 @@ weft_status weft_opencl_conv2d_create(weft_opencl_device *device, const weft_con
     weft_conv_algorithm tuned = weft_cl_tuned_algorithm(device, key);
     if (tuned == WEFT_CONV_AUTO) tuned = default_algorithm(&p);
     p.algorithm = conv.desc.algorithm == WEFT_CONV_AUTO ? tuned : conv.desc.algorithm;
-    weft_cl_method method = p.algorithm == WEFT_CONV_IM2COL ? WEFT_CL_GEMM
-                            : is_depthwise(&p.layer)        ? WEFT_CL_DEPTHWISE
-                                                            : WEFT_CL_DIRECT;
 
     bool taps_last = conv.desc.weight_layout == WEFT_OIHW;
     weft_cl_weights given = {weights, bias, p.layer.depth, taps_last ? p.layer.y.taps * p.layer.x.taps : 1,
                              taps_last ? 1 : p.layer.group_inputs};
-    return complete(&p, method, p.algorithm == tuned ? key : "", &given, plan);
+    return complete(&p, method_for(&p.layer, p.algorithm), p.algorithm == tuned ? key : "", &given, plan);
 }
 
 weft_status weft_opencl_dense_create(weft_opencl_device *device, const weft_dense_desc *desc, const void *weights,

@@ -17,6 +17,9 @@ struct weft_opencl_plan {
     cl_mem weights; /* packed, with the bias after them */
 };
 
+/* What WEFT_CONV_AUTO runs without tuning. */
+weft_cl_method weft_cl_default_method(weft_opencl_device *device, const weft_conv2d_layer *conv);
+
 /* Fills in plan->choice. */
 weft_status weft_cl_build_plan(weft_opencl_plan *plan, weft_cl_method method, const char *key);
 

@@ -18,13 +18,13 @@ static const struct {
     [WEFT_CL_BIFROST] = {"bifrost",
                          {[WEFT_CL_GEMM] = {{1, 4, 8, 4, 1, 4, 8}, {1, 3, 8, 8, 1, 4, 8}},
                           [WEFT_CL_DIRECT] = {{1, 4, 4, 4, 1, 4, 8}, {1, 2, 8, 8, 1, 4, 8}},
-                          [WEFT_CL_DEPTHWISE] = {{1, 2, 4, 4, 1, 8, 4}, {1, 2, 8, 8, 1, 8, 4}},
+                          [WEFT_CL_DEPTHWISE] = {{1, 2, 4, 4, 1, 8, 4}, {1, 1, 8, 8, 1, 8, 4}},
                           [WEFT_CL_POOL] = {{1, 1, 4, 4, 1, 4, 8}, {1, 1, 8, 8, 1, 4, 8}}}},
     /* The same registers, in warps of 16. */
     [WEFT_CL_VALHALL] = {"valhall",
                          {[WEFT_CL_GEMM] = {{1, 4, 8, 4, 1, 4, 16}, {1, 3, 8, 8, 1, 4, 16}},
                           [WEFT_CL_DIRECT] = {{1, 4, 4, 4, 1, 4, 16}, {1, 2, 8, 8, 1, 4, 16}},
-                          [WEFT_CL_DEPTHWISE] = {{1, 2, 4, 4, 1, 16, 4}, {1, 2, 8, 8, 1, 16, 4}},
+                          [WEFT_CL_DEPTHWISE] = {{1, 2, 4, 4, 1, 16, 4}, {1, 1, 8, 8, 1, 16, 4}},
                           [WEFT_CL_POOL] = {{1, 1, 4, 4, 1, 4, 16}, {1, 1, 8, 8, 1, 4, 16}}}},
     /* Sixteen registers of eight floats. */
     [WEFT_CL_CPU] = {"cpu",
@@ -59,7 +59,7 @@ weft_cl_tile weft_cl_default_tile(weft_cl_family family, weft_cl_method method, 
 static bool within(int value, int low, int high) { return value >= low && value <= high; }
 
 bool weft_cl_tile_is_valid(weft_cl_method method, const weft_cl_tile *t) {
-    enum { MAX_VECTORS = 32 };
+    enum { MAX_VECTORS = 64 };
     if (!(within(t->vh, 1, 4) && within(t->vw, 1, 16) && within(t->vc, 1, 64) && within(t->width, 1, 16) &&
           within(t->unroll, 0, 8) && within(t->group_x, 1, 256) && within(t->group_y, 1, 256)))
         return false;

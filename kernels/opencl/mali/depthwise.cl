@@ -6,12 +6,6 @@
  * More build parameters: the filter's size KH and KW, STRIDE_W, MULTIPLIER (outputs for each input channel), and NHWC.
  */
 
-#if KW <= 7
-#define TAP_LOOP UNROLLED
-#else
-#define TAP_LOOP UNROLL_BY(1)
-#endif
-
 #if NHWC
 
 /* A vector is WIDTH channels of one pixel, and a work-item's vectors lie side by side. */
@@ -25,11 +19,11 @@ INLINE realv load_input(global const stored *input, weft_cl_layer layer, int ima
     if (!inside(layer.in, y, x)) return 0;
     input += offset_of(layer.in, image, y, x, 0);
     if (MULTIPLIER == 1) return load_lanes(input + channel, 1, layer.in.channels - channel);
-    real lanes[WIDTH];
+    realv lanes = 0;
     UNROLLED for (int i = 0; i < WIDTH; i++) {
-        lanes[i] = load_one(input + min((channel + i) / MULTIPLIER, layer.in.channels - 1));
+        lanes = shift_in(lanes, load_one(input + min((channel + i) / MULTIPLIER, layer.in.channels - 1)));
     }
-    return WIDE(vload)(0, lanes);
+    return lanes;
 }
 
 #else
@@ -41,7 +35,14 @@ INLINE realv load_input(global const stored *input, weft_cl_layer layer, int ima
 
 INLINE realv load_weights(global const stored *weights, int channel) { return load_one(weights + channel % WIDTH); }
 
-constant int lane_numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+INLINE intv lane_numbers(void) {
+    intv numbers = 0;
+    UNROLLED for (int i = 0; i < WIDTH; i++) {
+        FIRST(numbers) = i;
+        numbers = ROTATED(numbers);
+    }
+    return numbers;
+}
 
 INLINE realv load_input(global const stored *input, weft_cl_layer layer, int image, int y, int x, int channel) {
     if ((uint)y >= (uint)layer.in.height) return 0;
@@ -51,25 +52,23 @@ INLINE realv load_input(global const stored *input, weft_cl_layer layer, int ima
     if (row + x >= 0 && row + x + WIDTH * STRIDE_W <= layer.batch * layer.in.image_stride) {
         realv value = load_vector(input + row + x);
         if (STRIDE_W == 2) value = (realv)(value.even, load_vector(input + row + x + WIDTH).even);
-        const intv columns = x + WIDE(vload)(0, lane_numbers) * STRIDE_W;
+        const intv columns = x + lane_numbers() * STRIDE_W;
         return select((realv)0, value, to_mask(columns >= 0 && columns < layer.in.width));
     }
 #endif
-    real lanes[WIDTH];
+    realv lanes = 0;
     UNROLLED for (int i = 0; i < WIDTH; i++) {
-        lanes[i] = inside(layer.in, y, x + i * STRIDE_W) ? load_one(input + row + x + i * STRIDE_W) : 0;
+        const int column = x + i * STRIDE_W;
+        lanes = shift_in(lanes, inside(layer.in, y, column) ? load_one(input + row + column) : 0);
     }
-    return WIDE(vload)(0, lanes);
+    return lanes;
 }
 
 #endif
 
-INLINE place place_of_vector(place origin, int i) {
-    const place at = {origin.image, origin.y + (NHWC ? 0 : i), origin.x + (NHWC ? i : 0)};
-    return at;
-}
+INLINE place place_of_vector(place origin, int i) { return origin + (NHWC ? (place)(i, 0, 0) : (place)(0, i, 0)); }
 
-INLINE void filter(sum *sums, global const stored *input, global const stored *weights, weft_cl_layer layer,
+INLINE void filter(tile *sums, global const stored *input, global const stored *weights, weft_cl_layer layer,
                    place origin, int channel, bool in_float) {
     clear(sums, VW);
     MAIN_LOOP for (int ky = 0; ky < KH; ky++) {
@@ -79,9 +78,9 @@ INLINE void filter(sum *sums, global const stored *input, global const stored *w
                 const place at = place_of_vector(origin, i);
                 const int y = at.y * layer.y.stride + ky * layer.y.dilation - layer.y.pad;
                 const int x = at.x * STRIDE_W + kx * layer.x.dilation - layer.x.pad;
-                add_product(&sums[i], load_input(input, layer, at.image, y, x, channel), b, in_float);
+                add_product(sums, i, 0, load_input(input, layer, at.z, y, x, channel), b, in_float);
             }
-            end_run_after_tap(sums, VW, kx, KW, KH);
+            end_run_after_tap(sums, kx, KW, KH);
         }
     }
     end_run(sums, VW);
@@ -92,17 +91,17 @@ kernel void depthwise(global const stored *input, ulong input_offset, global con
                       ulong weights_offset, global const stored *residual, ulong residual_offset, global stored *output,
                       ulong output_offset, weft_cl_layer layer) {
     const int channel = get_global_id(NHWC ? 0 : 1) * TILE_C;
-    const int tile = get_global_id(NHWC ? 1 : 0);
-    if (channel >= layer.out.channels || tile >= layer.count) return;
-    const place cell = locate(tile, ceil_div(layer.out.height, TILE_H), ceil_div(layer.out.width, TILE_W));
-    const place origin = {cell.image, cell.y * TILE_H, cell.x * TILE_W};
+    const int index = get_global_id(NHWC ? 1 : 0);
+    if (channel >= layer.out.channels || index >= layer.count) return;
+    const place cell = locate(index, ceil_div(layer.out.height, TILE_H), ceil_div(layer.out.width, TILE_W));
+    const place origin = cell * (place)(TILE_W, TILE_H, 1);
     const int block = channel / WIDTH * WIDTH;
     input += input_offset;
     weights += weights_offset;
 
-    sum sums[VW];
-    filter(sums, input, weights + block * (KH * KW), layer, origin, channel, false);
-    if (overflowed(sums, VW)) filter(sums, input, weights + block * (KH * KW), layer, origin, channel, true);
+    tile sums;
+    filter(&sums, input, weights + block * (KH * KW), layer, origin, channel, false);
+    if (overflowed(&sums, VW)) filter(&sums, input, weights + block * (KH * KW), layer, origin, channel, true);
 
     const int bias_at = layer.epilogue.bias_at;
     const floatv bias = bias_at < 0 ? (floatv)0 : to_floatv(load_weights(weights + bias_at + block, channel));
@@ -110,8 +109,8 @@ kernel void depthwise(global const stored *input, ulong input_offset, global con
     UNROLLED for (int i = 0; i < VW; i++) {
         const place at = place_of_vector(origin, i);
         if (!inside(layer.out, at.y, at.x)) continue;
-        const int offset = offset_of(layer.out, at.image, at.y, at.x, channel);
-        finish(sums[i].total, bias, layer.epilogue, residual + residual_offset + offset,
+        const int offset = offset_of(layer.out, at.z, at.y, at.x, channel);
+        finish(sums.total[i][0], bias, layer.epilogue, residual + residual_offset + offset,
                output + output_offset + offset, 1, lanes);
     }
 }

@@ -10,14 +10,8 @@
  *   SPARSE  0 if it is a piece of the image. 1 where strides or dilation would leave most of that unread: then it holds
  *           the outputs' pixels for one tap after another. */
 
-#define PIXELS (VH * VW)
-#define SMALL_FILTER (KH <= 7 && KW <= 7 && SPAN_W <= 32)
-
-#if SMALL_FILTER
-#define TAP_LOOP UNROLLED
-#else
-#define TAP_LOOP UNROLL_BY(1)
-#endif
+/* Whether the input for a row of taps is loaded once, into registers. */
+#define LINES_FIT (UNROLL && KW <= MOST_UNROLLED_TAPS && VH * SPAN_W <= 24)
 
 /* The input coordinate of the index-th packed position, for a tile of `size` outputs that starts at `output`. */
 INLINE int source_of(weft_cl_axis axis, int output, int index, int size, bool sparse) {
@@ -25,65 +19,61 @@ INLINE int source_of(weft_cl_axis axis, int output, int index, int size, bool sp
     return origin + (sparse ? index % size * axis.stride + index / size * axis.dilation : index);
 }
 
-INLINE place tile_origin(weft_cl_layer layer, int tile) {
-    const place cell = locate(layer.first + tile, ceil_div(layer.out.height, VH), ceil_div(layer.out.width, VW));
-    const place origin = {cell.image, cell.y * VH, cell.x * VW};
-    return origin;
+INLINE place tile_origin(weft_cl_layer layer, int index) {
+    const place cell = locate(layer.first + index, ceil_div(layer.out.height, VH), ceil_div(layer.out.width, VW));
+    return cell * (place)(VW, VH, 1);
 }
 
 /* Work-items: runs of channels x tiles. */
 kernel void pack_tiles(global const stored *input, ulong input_offset, global real *to, ulong to_offset,
                        weft_cl_layer layer) {
     const int first = get_global_id(0) * WEFT_CL_PACK_RUN;
-    const int tile = get_global_id(1);
-    if (first >= layer.in.channels || tile >= layer.count) return;
+    const int index = get_global_id(1);
+    if (first >= layer.in.channels || index >= layer.count) return;
     const int channels = min(WEFT_CL_PACK_RUN, layer.in.channels - first);
-    to += to_offset + (tile * layer.in.channels + first) * (SPAN_H * SPAN_W);
+    to += to_offset + (index * layer.in.channels + first) * (SPAN_H * SPAN_W);
 
-    const place origin = tile_origin(layer, tile);
+    const place origin = tile_origin(layer, index);
     for (int i = 0; i < SPAN_H; i++) {
         const int y = source_of(layer.y, origin.y, i, VH, SPARSE_H);
         for (int j = 0; j < SPAN_W; j++) {
             const int x = source_of(layer.x, origin.x, j, VW, SPARSE_W);
-            copy_channels(input + input_offset, layer, origin.image, y, x, first, channels, to + i * SPAN_W + j,
+            copy_channels(input + input_offset, layer, origin.z, y, x, first, channels, to + i * SPAN_W + j,
                           SPAN_H * SPAN_W);
         }
     }
 }
 
 /* Applies one row of the filter. */
-INLINE void add_taps(sum *sums, global const real *tile, global const stored *weights, bool in_float) {
-#if SMALL_FILTER
-    real lines[VH][SPAN_W];
-    UNROLLED for (int h = 0; h < VH; h++) load_line(lines[h], tile + h * STEP_H * SPAN_W, SPAN_W);
-#else
-    global const real *lines[VH];
-    UNROLLED for (int h = 0; h < VH; h++) lines[h] = tile + h * STEP_H * SPAN_W;
-#endif
+INLINE void add_taps(tile *sums, global const real *input, global const stored *weights, bool in_float) {
+    line lines[VH];
+    UNROLLED for (int h = 0; LINES_FIT && h < VH; h++) load_line(&lines[h], input + h * STEP_H * SPAN_W);
     TAP_LOOP for (int kx = 0; kx < KW; kx++) {
         realv b[VECTORS];
         UNROLLED for (int v = 0; v < VECTORS; v++) b[v] = load_vector(weights + kx * VC + v * WIDTH);
         UNROLLED for (int p = 0; p < PIXELS; p++) {
-            const real a = lines[p / VW][p % VW * STEP_W + kx * TAP_W];
-            UNROLLED for (int v = 0; v < VECTORS; v++) add_product(&sums[p * VECTORS + v], a, b[v], in_float);
+            const int h = p / VW;
+            const int i = p % VW * STEP_W + kx * TAP_W;
+            const real a = LINES_FIT ? lines[h].at[i] : input[h * STEP_H * SPAN_W + i];
+            UNROLLED for (int v = 0; v < VECTORS; v++) add_product(sums, p, v, a, b[v], in_float);
         }
-        end_run_after_tap(sums, PIXELS * VECTORS, kx, KW, KH);
+        end_run_after_tap(sums, kx, KW, KH);
     }
 }
 
-INLINE void convolve_tile(sum *sums, global const real *tile, global const stored *weights, int channels,
+INLINE void convolve_tile(tile *sums, global const real *input, global const stored *weights, int channels,
                           bool in_float) {
     const int run = max(1, RUN / (KH * KW));
-    clear(sums, PIXELS * VECTORS);
+    clear(sums, PIXELS);
     for (int left = channels; left > 0; left -= run) {
         for (int c = min(left, run); c > 0; c--) {
             MAIN_LOOP for (int ky = 0; ky < KH; ky++) {
-                add_taps(sums, tile + ky * TAP_H * SPAN_W, weights + ky * KW * VC, in_float);
+                add_taps(sums, input + ky * TAP_H * SPAN_W, weights + ky * KW * VC, in_float);
             }
-            tile += SPAN_H * SPAN_W;
+            input += SPAN_H * SPAN_W;
             weights += KH * KW * VC;
         }
-        end_run(sums, PIXELS * VECTORS);
+        end_run(sums, PIXELS);
     }
 }
 
@@ -92,22 +82,21 @@ kernel void convolve(global const real *tiles, ulong tiles_offset, global const 
                      global const stored *residual, ulong residual_offset, global stored *output, ulong output_offset,
                      weft_cl_layer layer) {
     const int channel = get_global_id(0) * VC;
-    const int tile = get_global_id(1);
+    const int index = get_global_id(1);
     const int group = get_global_id(2);
-    if (channel >= layer.group_outputs || tile >= layer.count) return;
-    tiles += tiles_offset + (tile * layer.in.channels + group * layer.group_inputs) * (SPAN_H * SPAN_W);
+    if (channel >= layer.group_outputs || index >= layer.count) return;
+    tiles += tiles_offset + (index * layer.in.channels + group * layer.group_inputs) * (SPAN_H * SPAN_W);
     weights += weights_offset;
     global const stored *filters = weights + (group * ceil_div(layer.group_outputs, VC) * VC + channel) * layer.depth;
 
-    sum sums[PIXELS * VECTORS];
-    convolve_tile(sums, tiles, filters, layer.group_inputs, false);
-    if (overflowed(sums, PIXELS * VECTORS)) convolve_tile(sums, tiles, filters, layer.group_inputs, true);
+    tile sums;
+    convolve_tile(&sums, tiles, filters, layer.group_inputs, false);
+    if (overflowed(&sums, PIXELS)) convolve_tile(&sums, tiles, filters, layer.group_inputs, true);
 
-    const place origin = tile_origin(layer, tile);
+    const place origin = tile_origin(layer, index);
     UNROLLED for (int p = 0; p < PIXELS; p++) {
-        const place at = {origin.image, origin.y + p / VW, origin.x + p % VW};
+        const place at = origin + (place)(p % VW, p / VW, 0);
         if (!inside(layer.out, at.y, at.x)) continue;
-        finish_pixel(sums + p * VECTORS, VECTORS, layer, at, group, channel, weights, residual + residual_offset,
-                     output + output_offset);
+        finish_pixel(&sums, p, layer, at, group, channel, weights, residual + residual_offset, output + output_offset);
     }
 }

@@ -55,7 +55,7 @@ kernel void pack_patches(global const stored *input, ulong input_offset, global 
             for (int kx = 0; kx < layer.x.taps; kx++) {
                 const int y = at.y * layer.y.stride + ky * layer.y.dilation - layer.y.pad;
                 const int x = at.x * layer.x.stride + kx * layer.x.dilation - layer.x.pad;
-                copy_channels(input, layer, at.image, y, x, group * layer.group_inputs + first, channels,
+                copy_channels(input, layer, at.z, y, x, group * layer.group_inputs + first, channels,
                               to + (ky * layer.x.taps + kx) * VW + r, channel_size);
             }
         }
@@ -63,22 +63,22 @@ kernel void pack_patches(global const stored *input, ulong input_offset, global 
     }
 }
 
-INLINE void multiply_panels(sum *sums, global const real *rows, global const stored *columns, int depth,
+INLINE void multiply_panels(tile *sums, global const real *rows, global const stored *columns, int depth,
                             bool in_float) {
-    clear(sums, VW * VECTORS);
+    clear(sums, VW);
     for (int left = depth; left > 0; left -= RUN) {
         MAIN_LOOP for (int k = min(left, RUN); k > 0; k--) {
-            real a[VW];
+            line a;
+            load_line(&a, rows);
             realv b[VECTORS];
-            load_line(a, rows, VW);
             UNROLLED for (int v = 0; v < VECTORS; v++) b[v] = load_vector(columns + v * WIDTH);
             UNROLLED for (int r = 0; r < VW; r++) {
-                UNROLLED for (int v = 0; v < VECTORS; v++) add_product(&sums[r * VECTORS + v], a[r], b[v], in_float);
+                UNROLLED for (int v = 0; v < VECTORS; v++) add_product(sums, r, v, a.at[r], b[v], in_float);
             }
             rows += VW;
             columns += VC;
         }
-        end_run(sums, VW * VECTORS);
+        end_run(sums, VW);
     }
 }
 
@@ -95,32 +95,32 @@ kernel void multiply(global const real *rows, ulong rows_offset, global const st
     global const stored *own_columns =
         columns + (group * ceil_div(layer.group_outputs, VC) * VC + column) * layer.depth;
 
-    sum sums[VW * VECTORS];
-    multiply_panels(sums, rows, own_columns, layer.depth, false);
-    if (overflowed(sums, VW * VECTORS)) multiply_panels(sums, rows, own_columns, layer.depth, true);
+    tile sums;
+    multiply_panels(&sums, rows, own_columns, layer.depth, false);
+    if (overflowed(&sums, VW)) multiply_panels(&sums, rows, own_columns, layer.depth, true);
 
     place at = locate((layer.first + panel) * VW, layer.out.height, layer.out.width);
     UNROLLED for (int r = 0; r < VW; r++) {
-        if (at.image < layer.batch) {
-            finish_pixel(sums + r * VECTORS, VECTORS, layer, at, group, column, columns, residual + residual_offset,
+        if (at.z < layer.batch) {
+            finish_pixel(&sums, r, layer, at, group, column, columns, residual + residual_offset,
                          output + output_offset);
         }
         at = next_place(at, layer.out.height, layer.out.width);
     }
 }
 
-INLINE void multiply_in_place(sum *sums, global const stored *row, global const stored *columns, int depth,
+INLINE void multiply_in_place(tile *sums, global const stored *row, global const stored *columns, int depth,
                               bool in_float) {
-    clear(sums, VECTORS);
+    clear(sums, 1);
     for (int left = depth; left > 0; left -= RUN) {
         MAIN_LOOP for (int k = min(left, RUN); k > 0; k--) {
             const real a = load_one(row++);
             UNROLLED for (int v = 0; v < VECTORS; v++) {
-                add_product(&sums[v], a, load_vector(columns + v * WIDTH), in_float);
+                add_product(sums, 0, v, a, load_vector(columns + v * WIDTH), in_float);
             }
             columns += VC;
         }
-        end_run(sums, VECTORS);
+        end_run(sums, 1);
     }
 }
 
@@ -133,10 +133,9 @@ kernel void multiply_row(global const stored *row, ulong row_offset, global cons
     row += row_offset;
     columns += columns_offset;
 
-    sum sums[VECTORS];
-    multiply_in_place(sums, row, columns + column * layer.depth, layer.depth, false);
-    if (overflowed(sums, VECTORS)) multiply_in_place(sums, row, columns + column * layer.depth, layer.depth, true);
+    tile sums;
+    multiply_in_place(&sums, row, columns + column * layer.depth, layer.depth, false);
+    if (overflowed(&sums, 1)) multiply_in_place(&sums, row, columns + column * layer.depth, layer.depth, true);
 
-    const place origin = {0, 0, 0};
-    finish_pixel(sums, VECTORS, layer, origin, 0, column, columns, residual + residual_offset, output + output_offset);
+    finish_pixel(&sums, 0, layer, (place)0, 0, column, columns, residual + residual_offset, output + output_offset);
 }

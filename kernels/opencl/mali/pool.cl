@@ -21,7 +21,7 @@ kernel void pool(global const stored *input, ulong input_offset, global stored *
     for (int y = max(top, 0); y < bottom; y++) {
         floatv row_total = 0;
         for (int x = max(left, 0); x < right; x++) {
-            global const stored *from = input + input_offset + offset_of(layer.in, at.image, y, x, channel);
+            global const stored *from = input + input_offset + offset_of(layer.in, at.z, y, x, channel);
             const floatv value = to_floatv(load_lanes(from, layer.in.channel_stride, lanes));
             largest = value > largest || isnan(value) ? value : largest;
             row_total += value;
@@ -32,6 +32,6 @@ kernel void pool(global const stored *input, ulong input_offset, global stored *
     const float taps = layer.pool_kind == POOL_AVERAGE_PADDED ? (float)layer.y.taps * layer.x.taps
                                                               : (float)(bottom - max(top, 0)) * (right - max(left, 0));
     const floatv result = layer.pool_kind == POOL_MAX ? largest : total / taps;
-    store_lanes(to_realv(result), output + output_offset + offset_of(layer.out, at.image, at.y, at.x, channel),
+    store_lanes(to_realv(result), output + output_offset + offset_of(layer.out, at.z, at.y, at.x, channel),
                 layer.out.channel_stride, lanes);
 }

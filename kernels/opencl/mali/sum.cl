@@ -9,50 +9,55 @@
 #define RUN INT_MAX
 #endif
 
-typedef struct sum {
-    floatv total;
+/* Functions that take a number of pixels work on the first so many. */
+typedef struct tile {
+    floatv total[PIXELS][VECTORS];
 #if HALF_ARITHMETIC
-    realv run;
+    realv run[PIXELS][VECTORS];
 #endif
-} sum;
+} tile;
 
-INLINE void clear(sum *sums, int count) {
-    UNROLLED for (int i = 0; i < count; i++) {
-        sums[i].total = 0;
+INLINE void clear(tile *sums, int pixels) {
+    UNROLLED for (int p = 0; p < pixels; p++) {
+        UNROLLED for (int v = 0; v < VECTORS; v++) {
+            sums->total[p][v] = 0;
 #if HALF_ARITHMETIC
-        sums[i].run = 0;
+            sums->run[p][v] = 0;
 #endif
+        }
     }
 }
 
-INLINE void add_product(sum *to, realv a, realv b, bool in_float) {
+INLINE void add_product(tile *sums, int p, int v, realv a, realv b, bool in_float) {
 #if HALF_ARITHMETIC
     if (!in_float) {
-        to->run += a * b;
+        sums->run[p][v] += a * b;
         return;
     }
 #endif
-    to->total += to_floatv(a) * to_floatv(b);
+    sums->total[p][v] += to_floatv(a) * to_floatv(b);
 }
 
-INLINE void end_run(sum *sums, int count) {
+INLINE void end_run(tile *sums, int pixels) {
 #if HALF_ARITHMETIC
-    UNROLLED for (int i = 0; i < count; i++) {
-        sums[i].total += to_floatv(sums[i].run);
-        sums[i].run = 0;
+    UNROLLED for (int p = 0; p < pixels; p++) {
+        UNROLLED for (int v = 0; v < VECTORS; v++) {
+            sums->total[p][v] += to_floatv(sums->run[p][v]);
+            sums->run[p][v] = 0;
+        }
     }
 #endif
 }
 
 /* For filters too large for one run: ends it after each row of taps, and within rows that are longer still. */
-INLINE void end_run_after_tap(sum *sums, int count, int tap_x, int taps_x, int taps_y) {
-    if (taps_x * taps_y > RUN && (tap_x == taps_x - 1 || tap_x % RUN == RUN - 1)) end_run(sums, count);
+INLINE void end_run_after_tap(tile *sums, int tap_x, int taps_x, int taps_y) {
+    if (taps_x * taps_y > RUN && (tap_x == taps_x - 1 || tap_x % RUN == RUN - 1)) end_run(sums, PIXELS);
 }
 
-INLINE bool overflowed(const sum *sums, int count) {
+INLINE bool overflowed(const tile *sums, int pixels) {
     if (!HALF_ARITHMETIC) return false;
     floatv all = 0;
-    UNROLLED for (int i = 0; i < count; i++) all += sums[i].total;
+    UNROLLED for (int p = 0; p < pixels; p++) { UNROLLED for (int v = 0; v < VECTORS; v++) all += sums->total[p][v]; }
     return any(isfinite(all) ? (intv)0 : (intv)-1);
 }
 
@@ -68,15 +73,15 @@ INLINE void finish(floatv total, floatv bias, weft_cl_epilogue epilogue, global 
 }
 
 /* Finishes one pixel's vectors, which start at a channel of the given group. The bias is padded as the weights are. */
-INLINE void finish_pixel(const sum *sums, int vectors, weft_cl_layer layer, place at, int group, int channel,
+INLINE void finish_pixel(const tile *sums, int p, weft_cl_layer layer, place at, int group, int channel,
                          global const stored *weights, global const stored *residual, global stored *output) {
     const int bias_at = layer.epilogue.bias_at + group * ceil_div(layer.group_outputs, VC) * VC;
-    UNROLLED for (int v = 0; v < vectors; v++) {
+    UNROLLED for (int v = 0; v < VECTORS; v++) {
         const int first = channel + v * WIDTH;
         if (first >= layer.group_outputs) continue;
         const floatv bias = layer.epilogue.bias_at < 0 ? (floatv)0 : to_floatv(load_vector(weights + bias_at + first));
-        const int offset = offset_of(layer.out, at.image, at.y, at.x, group * layer.group_outputs + first);
-        finish(sums[v].total, bias, layer.epilogue, residual + offset, output + offset, layer.out.channel_stride,
+        const int offset = offset_of(layer.out, at.z, at.y, at.x, group * layer.group_outputs + first);
+        finish(sums->total[p][v], bias, layer.epilogue, residual + offset, output + offset, layer.out.channel_stride,
                layer.group_outputs - first);
     }
 }

@@ -5,7 +5,10 @@
  *   HALF_ARITHMETIC  so are the products (needs cl_khr_fp16)
  *   WIDTH            lanes in a vector: 1, 2, 4, 8 or 16
  *   VH, VW, VC       the tile of one work-item: VH x VW pixels (or rows) by VC channels (or columns)
- *   UNROLL           steps of the sum in one turn of the main loop; 0 keeps every loop, those over the tile too */
+ *   UNROLL           steps of the sum in one turn of the main loop; 0 keeps every loop, those over the tile too
+ *
+ * Mesa keeps a private array in registers only if it is indexed by loop counters themselves, and never through a
+ * pointer to its elements. So lanes are reached by rotating a vector, and sums through the whole tile. */
 
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
@@ -21,14 +24,33 @@
 #define MAIN_LOOP UNROLL_BY(1)
 #endif
 
+/* For the loop along a row of a filter, in programs that have one. */
+#define MOST_UNROLLED_TAPS 7
+#if KW <= MOST_UNROLLED_TAPS
+#define TAP_LOOP UNROLLED
+#else
+#define TAP_LOOP UNROLL_BY(1)
+#endif
+
 #if WIDTH == 1
 #define WIDE(name) name
+#define FIRST(v) (v)
 #define vload(index, from) ((from)[index])
 #define vstore(value, index, to) ((to)[index] = (value))
 #else
 #define WIDE(name) JOIN(name, WIDTH)
+#define FIRST(v) (v).s0
 #endif
 
+/* ROTATED(v) has the first lane last. */
+#define ROTATED(v) WIDE(ROTATED_)(v)
+#define ROTATED_(v) (v)
+#define ROTATED_2(v) (v).s10
+#define ROTATED_4(v) (v).s1230
+#define ROTATED_8(v) (v).s12345670
+#define ROTATED_16(v) (v).s123456789abcdef0
+
+#define PIXELS (VH * VW)
 #define VECTORS (VC / WIDTH)
 
 typedef WIDE(float) floatv;
@@ -65,57 +87,63 @@ INLINE void store_one(real value, global stored *to) { *to = value; }
 INLINE void store_vector(realv value, global stored *to) { WIDE(vstore)(value, 0, to); }
 #endif
 
+/* Drops the first lane and adds a last one. */
+INLINE realv shift_in(realv lanes, real last) {
+    FIRST(lanes) = last;
+    return ROTATED(lanes);
+}
+
 /* The first count lanes from every stride-th element, and zeros in the rest. */
 INLINE realv load_lanes(global const stored *from, int stride, int count) {
     if (stride == 1 && count >= WIDTH) return load_vector(from);
-    real lanes[WIDTH];
-    UNROLLED for (int i = 0; i < WIDTH; i++) lanes[i] = i < count ? load_one(from + i * stride) : 0;
-    return WIDE(vload)(0, lanes);
+    realv lanes = 0;
+    UNROLLED for (int i = 0; i < WIDTH; i++, from += stride) lanes = shift_in(lanes, i < count ? load_one(from) : 0);
+    return lanes;
 }
 
-INLINE void store_lanes(realv value, global stored *to, int stride, int count) {
+INLINE void store_lanes(realv lanes, global stored *to, int stride, int count) {
     if (stride == 1 && count >= WIDTH) {
-        store_vector(value, to);
+        store_vector(lanes, to);
         return;
     }
-    real lanes[WIDTH];
-    WIDE(vstore)(value, 0, lanes);
-    UNROLLED for (int i = 0; i < WIDTH; i++) {
-        if (i < count) store_one(lanes[i], to + i * stride);
+    UNROLLED for (int i = 0; i < WIDTH; i++, to += stride) {
+        if (i < count) store_one(FIRST(lanes), to);
+        lanes = ROTATED(lanes);
     }
 }
 
-/* Reads packed input into registers. A load costs Mali the same for four values as for one; a CPU's wider vectors
- * are better filled straight from memory. */
-INLINE void load_line(real *line, global const real *from, int count) {
-    const int fours = WIDTH > 1 && sizeof(realv) <= 16 ? count / 4 * 4 : 0;
-    UNROLLED for (int i = 0; i < fours; i += 4) {
+/* One line of packed input, in registers: a row of a tile with its halo, or one step of a panel. */
+#ifndef SPAN_W
+#define SPAN_W VW
+#endif
+typedef struct line {
+    real at[SPAN_W];
+} line;
+
+/* A load costs Mali the same for four values as for one. A CPU's wider vectors are better filled one by one. */
+INLINE void load_line(line *to, global const real *from) {
+    const int in_fours = WIDTH > 1 && sizeof(realv) <= 16 ? SPAN_W / 4 * 4 : 0;
+    UNROLLED for (int i = 0; i < in_fours; i += 4) {
         const real4 four = vload4(0, from + i);
-        line[i] = four.s0;
-        line[i + 1] = four.s1;
-        line[i + 2] = four.s2;
-        line[i + 3] = four.s3;
+        to->at[i] = four.s0;
+        to->at[i + 1] = four.s1;
+        to->at[i + 2] = four.s2;
+        to->at[i + 3] = four.s3;
     }
-    UNROLLED for (int i = fours; i < count; i++) line[i] = from[i];
+    UNROLLED for (int i = in_fours; i < SPAN_W; i++) to->at[i] = from[i];
 }
 
-typedef struct place {
-    int image, y, x;
-} place;
+/* A cell in a batch of grids: its column x, row y and image z. */
+typedef int3 place;
 
-/* Where the index-th cell lies in a batch of grids. */
 INLINE place locate(int index, int height, int width) {
     const int row = index / width;
-    const place at = {row / height, row % height, index % width};
-    return at;
+    return (place)(index % width, row % height, row / height);
 }
 
 INLINE place next_place(place at, int height, int width) {
-    const place right = {at.image, at.y, at.x + 1};
-    const place below = {at.image, at.y + 1, 0};
-    const place next_image = {at.image + 1, 0, 0};
-    if (right.x < width) return right;
-    return below.y < height ? below : next_image;
+    if (at.x + 1 < width) return (place)(at.x + 1, at.y, at.z);
+    return at.y + 1 < height ? (place)(0, at.y + 1, at.z) : (place)(0, 0, at.z + 1);
 }
 
 INLINE int ceil_div(int a, int b) { return (a - 1) / b + 1; }

@@ -1,0 +1,53 @@
+#!/bin/bash
+# Compiles the default OpenCL kernels with Mesa's Mali compiler, without a Mali, and prints their registers and spills.
+# Fails if a kernel does not compile, or on G52 or G610 if it spills or keeps an array in memory.
+# Usage: [BUILD=build/aarch64] [GPUS='T860 G52 G610'] mali-registers.sh [TEXT [VH VW VC WIDTH UNROLL]]
+#   TEXT keeps the programs with it in their name, such as 'f16 direct', and the numbers replace their tile.
+# Needs Debian's gcc-aarch64-linux-gnu, qemu-user and debian-archive-keyring. Mesa for arm64 is unpacked in $BUILD.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+build=${BUILD:-build/aarch64}
+read -ra gpus <<<"${GPUS:-T860 G52 G610}"
+declare -A gpu_ids=([T860]=860 [G52]=7212 [G610]=a867)
+mkdir -p "$build"
+mesa=$(realpath "$build")/mesa
+
+# Adding arm64 or another release to dpkg would upgrade the host's libc, so apt gets a state folder of its own.
+fetch_mesa() (
+    [[ -e $mesa/lib ]] && return
+    mkdir -p "$mesa/apt/lists/partial" "$mesa/apt/archives/partial"
+    cd "$mesa/apt"
+    touch status
+    for suite in trixie trixie-backports; do
+        echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] http://deb.debian.org/debian $suite main"
+    done >sources.list
+    local apt=(apt-get -qq -o "Dir::State=$PWD" -o "Dir::State::status=$PWD/status" -o "Dir::Cache=$PWD"
+        -o "Dir::Etc::sourcelist=$PWD/sources.list" -o Dir::Etc::sourceparts=-
+        -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o "APT::Sandbox::User=$(id -un)")
+    "${apt[@]}" update
+    "${apt[@]}" install --download-only --no-install-recommends -t trixie-backports \
+        mesa-opencl-icd mesa-drm-shim ocl-icd-libopencl1
+    for package in archives/*.deb; do dpkg -x "$package" "$mesa"; done
+    rm -rf "$mesa/apt"
+    ln -s usr/lib "$mesa/lib"
+)
+
+compile_for() {
+    local id=$1
+    shift
+    OCL_ICD_VENDORS=$mesa/etc/OpenCL/vendors/rusticl.icd RUSTICL_ENABLE=panfrost PAN_GPU_ID=$id WEFT_OPENCL_CACHE='' \
+        MESA_SHADER_CACHE_DISABLE=true MIDGARD_MESA_DEBUG=shaderdb,shaders BIFROST_MESA_DEBUG=shaderdb,shaders \
+        qemu-aarch64 -cpu cortex-a72 -L "$mesa" -E LD_PRELOAD=libpanfrost_noop_drm_shim.so "$build/mali_registers" "$@"
+}
+
+fetch_mesa
+make -s -j"$(nproc)" CC=aarch64-linux-gnu-gcc BUILD="$build" HWLOC=0 OPENCL=1 "$build/mali_registers"
+status=0
+for gpu in "${gpus[@]}"; do
+    strict=1
+    [[ $gpu == T860 ]] && strict=0
+    compile_for "${gpu_ids[$gpu]:?no GPU called $gpu}" "$@" 2>&1 | tee "$build/mali-$gpu.log" |
+        awk -v strict=$strict -f scripts/mali-registers.awk || status=1
+done
+exit $status
