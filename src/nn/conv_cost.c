@@ -56,12 +56,15 @@ const weft_kernel *weft_conv_kernel_for(int64_t m, int64_t n, ptrdiff_t a_row) {
 }
 
 double weft_cost_of_streaming(double bytes, double passes) {
-    const double from_l3 = 0.02, from_memory = 0.1; /* a byte, beyond what the arithmetic hides */
+    const double from_l3 = 0.05, from_memory = 0.15; /* a byte */
     const weft_topology *caches = weft_get_topology();
     if (bytes <= (double)caches->l2 / 2) return 0;
-    double missing = fmin(bytes / (double)caches->l3, 1);
+    /* A network's other layers want some of L3 too. */
+    double missing = fmin(2 * bytes / (double)caches->l3, 1);
     return bytes * passes * (from_l3 + missing * (from_memory - from_l3));
 }
+
+double weft_cost_of_both(double a, double b) { return cbrt(a * a * a + b * b * b); }
 
 double weft_cost_of_copying(const weft_isa *isa, double values, bool transposed) {
     double vectors = values * sizeof(float) / isa->vector_bytes;

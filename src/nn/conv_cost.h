@@ -13,8 +13,11 @@ bool weft_rows_crowd_a_set(const weft_kernel *kernel, ptrdiff_t a_row);
 /* The active instruction set's fp32 kernel for which that is least. Its rows of A lie a_row bytes apart. */
 const weft_kernel *weft_conv_kernel_for(int64_t m, int64_t n, ptrdiff_t a_row);
 
-/* What it adds to read, `passes` times over, data of this size that the call has not just written. */
+/* Reading weights of this size, `passes` times over. */
 double weft_cost_of_streaming(double bytes, double passes);
+
+/* Two things done at once, as arithmetic and prefetching are: a little more than the longer. */
+double weft_cost_of_both(double a, double b);
 
 /* Copying this many values, and transposing them on the way or not. */
 double weft_cost_of_copying(const weft_isa *isa, double values, bool transposed);

@@ -83,8 +83,8 @@ static double cycles_for(const direct *p) {
     double copied = p->middle_in_place ? 0 : (double)weft_halo_values(g, p->block_h, p->block_w, p->slice);
     cycles += slices * blocks * weft_cost_of_copying(isa, copied, g->planar);
     if (g->planar) cycles += weft_cost_of_copying(isa, pixels * (double)p->group_out, true);
-    return cycles * (double)p->groups +
-           weft_cost_of_streaming((double)p->groups * (double)group_weights(p) * VALUE, blocks);
+    double weights = (double)p->groups * (double)group_weights(p) * VALUE;
+    return weft_cost_of_both(cycles * (double)p->groups, weft_cost_of_streaming(weights, blocks));
 }
 
 static void lay_out(const weft_conv_layer *layer, direct *p) {

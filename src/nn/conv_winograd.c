@@ -14,7 +14,14 @@
 
 #include <math.h>
 
-enum { VALUE = sizeof(float), MAX_DEPTH = 1024, MAX_POINTS_BYTES = 6 << 20 };
+enum {
+    VALUE = sizeof(float),
+    MAX_DEPTH = 1024,
+    MAX_PART = 72,
+    MAX_POINTS_BYTES = 6 << 20,
+    STAGED_COLUMNS = 256, /* NCHW passes through scratch in pieces of this size */
+    STAGED_CHANNELS = 32
+};
 
 typedef struct winograd {
     weft_conv_geometry g;
@@ -26,7 +33,7 @@ typedef struct winograd {
     int64_t block;          /* bundles of a task, at most */
     int64_t depth;          /* input channels that are transformed at once */
     int64_t part;           /* output channels of a task, at most */
-    int64_t staged_bundles, staged_channels;
+    int64_t staged_bundles;
     size_t sums_at, staged_at, scratch_bytes;
     double cycles;                /* for one image */
     _Alignas(64) float weights[]; /* [group][point][panel][channel][NR] */
@@ -67,18 +74,20 @@ static double cycles_for(const winograd *p, int64_t batch) {
     cycles += tiles * (100 + vectors * p->points * (2 + isa->vector_bytes / 16.0));
     if (p->g.planar) cycles += weft_cost_of_copying(isa, tiles * vectors * (double)(lanes * p->m * (p->m + 2)), true);
     double weights = (double)(p->groups * p->points * VALUE) * (double)point_weights(p);
-    return (cycles * (double)p->groups + weft_cost_of_streaming(weights, blocks)) / (double)batch;
+    return weft_cost_of_both(cycles * (double)p->groups, weft_cost_of_streaming(weights, blocks)) / (double)batch;
 }
 
-/* Points and sums should stay in L2, but every block reads all the weights: the more there are, the more tiles
- * must share them. */
+/* Points and sums should stay in L2 or a core's share of L3, but every block reads all the weights: the more there
+ * are, the more tiles must share them. */
 static int64_t tiles_for(const winograd *p) {
+    enum { SOME_TILES = 48, MOST_TILES = 192 };
     const weft_topology *caches = weft_get_topology();
+    int64_t l2 = (int64_t)caches->l2, l3 = (int64_t)caches->l3;
     int64_t tile_bytes = p->points * (pitch_of(p, p->depth) + pitch_of(p, p->part));
-    double weights = (double)(p->points * VALUE) * (double)point_weights(p);
-    int64_t least = weights > (double)caches->l3 / 8 ? 192 : weights > (double)caches->l2 / 2 ? 48 : p->kernel->mr;
-    int64_t tiles = weft_clamp((int64_t)caches->l2 / 2 / tile_bytes, least, 192);
-    return weft_min(tiles, MAX_POINTS_BYTES / tile_bytes);
+    int64_t weights = p->points * point_weights(p) * VALUE;
+    int64_t least = weights > l3 / 8 ? MOST_TILES : weights > l2 / 2 ? SOME_TILES : p->kernel->mr;
+    int64_t near_bytes = weft_clamp(l3 / 32, l2 / 2, 2 * l2);
+    return weft_min(weft_clamp(near_bytes / tile_bytes, least, MOST_TILES), MAX_POINTS_BYTES / tile_bytes);
 }
 
 static bool lay_out(const weft_conv_layer *layer, int m, winograd *p) {
@@ -99,15 +108,15 @@ static bool lay_out(const weft_conv_layer *layer, int m, winograd *p) {
     p->kernel = weft_conv_kernel_for(d->batch * p->bands * tiles_along(p->g.x, m), p->group_out, VALUE);
     p->panels = weft_ceil_div(p->group_out, p->kernel->nr);
     p->depth = weft_min(weft_even_block(p->group_in, MAX_DEPTH, 16), p->group_in);
-    p->part = weft_even_block(p->group_out, 72, p->kernel->nr);
+    p->part = weft_even_block(p->group_out, MAX_PART, p->kernel->nr);
     p->block = weft_max(1, tiles_for(p) / dilation);
-    p->staged_bundles = weft_max(1, 256 / span);
-    p->staged_channels = 32;
+    p->staged_bundles = weft_max(1, STAGED_COLUMNS / span);
 
     int64_t tiles = weft_round_up(p->block * dilation, p->kernel->mr);
-    int64_t staged_row = (p->staged_bundles * span + 2 * dilation) * pitch_of(p, weft_max(p->part, p->staged_channels));
-    p->sums_at = (p->points + 1) * point_bytes(tiles, p->depth * VALUE + 128);
-    p->staged_at = p->sums_at + p->points * point_bytes(tiles, p->part * VALUE + 64);
+    int64_t staged_row =
+        (p->staged_bundles * span + 2 * dilation) * weft_conv_most_pitch(weft_max(p->part, STAGED_CHANNELS));
+    p->sums_at = (p->points + 1) * point_bytes(tiles, weft_conv_most_pitch(weft_round_up(p->depth, 16)));
+    p->staged_at = p->sums_at + p->points * point_bytes(tiles, weft_conv_most_pitch(p->part));
     p->scratch_bytes = p->staged_at + (p->g.planar ? (m + 2) * (staged_row + WEFT_GATHER_SPILL) : 0);
     p->cycles = cycles_for(p, d->batch);
     return true;
@@ -214,13 +223,13 @@ static void transform_stretch(const winograd *p, const block *b, const stretch *
     }
     int64_t left = weft_max(s->x - x.pad, 0), reach = weft_round_up(s->end, p->m * x.dilation) + 2 * x.dilation;
     weft_box box = {tile.bottom - tile.top, weft_min(reach - x.pad, x.in) - left, 0};
-    ptrdiff_t from = tile.origin + tile.top * tile.row + left * VALUE, pitch = p->staged_channels * VALUE;
+    ptrdiff_t from = tile.origin + tile.top * tile.row + left * VALUE, pitch = STAGED_CHANNELS * VALUE;
     weft_strides planes = {tile.row, VALUE, in.channel},
                  staged = {box.columns * pitch + WEFT_GATHER_SPILL, pitch, VALUE};
     tile.row = staged.row;
     tile.origin = -tile.top * tile.row - left * pitch;
-    for (int64_t c = 0; c < channels; c += p->staged_channels, to.data += pitch) {
-        box.channels = tile.channels = weft_min(p->staged_channels, channels - c);
+    for (int64_t c = 0; c < channels; c += STAGED_CHANNELS, to.data += pitch) {
+        box.channels = tile.channels = weft_min(STAGED_CHANNELS, channels - c);
         if (box.rows > 0 && box.columns > 0)
             p->kernel->isa->conv->gather(image + from + c * in.channel, planes, box, b->staged, staged);
         transform_tiles(p, s, tile, b->staged, pitch, to);
@@ -295,7 +304,7 @@ static void multiply(const winograd *p, weft_tile tile, int64_t tiles, matrices 
 typedef struct winograd_job {
     const winograd *p;
     const weft_conv_call *call;
-    int64_t bundles, block, blocks, parts;
+    int64_t bundles, blocks, parts;
 } winograd_job;
 
 static void run_task(const void *context, int64_t task, weft_worker *worker) {
@@ -306,10 +315,10 @@ static void run_task(const void *context, int64_t task, weft_worker *worker) {
     weft_span filters = weft_part_of(p->group_out, nr, part, job->parts);
     int64_t first = filters.start, count = filters.count;
     char *scratch = worker->scratch;
-    block b = {.first = index % job->blocks * job->block, .staged = scratch + p->staged_at};
-    b.end = weft_min(b.first + job->block, job->bundles);
+    weft_span bundles = weft_part_of(job->bundles, 1, index % job->blocks, job->blocks);
+    block b = {bundles.start, bundles.start + bundles.count, scratch + p->staged_at};
 
-    int64_t room = weft_round_up(job->block * p->g.x.dilation, p->kernel->mr);
+    int64_t room = weft_round_up(bundles.count * p->g.x.dilation, p->kernel->mr);
     matrices points = {.pitch = pitch_of(p, p->depth)}, sums = {scratch + p->sums_at, pitch_of(p, count), 0};
     points.point = point_bytes(room, points.pitch);
     points.data = scratch + points.point;
@@ -320,7 +329,7 @@ static void run_task(const void *context, int64_t task, weft_worker *worker) {
         const char *input = (const char *)job->call->input + (group * p->group_in + c) * p->g.in.channel;
         weft_tile tile = {.n = weft_round_up(count, p->kernel->isa->vector_bytes / VALUE), .b = weights + c * nr};
         tile.k = weft_min(p->depth, p->group_in - c);
-        tile.out.flags = (c ? WEFT_TILE_ADD : 0);
+        tile.out.flags = c ? WEFT_TILE_ADD : 0;
         stretch s = {0};
         for (int64_t bundle = b.first; next_stretch(p, &b, &bundle, &s);)
             if (fresh) transform_stretch(p, &b, &s, input + s.image * p->g.in_image, tile.k, points);
@@ -340,13 +349,16 @@ static void run_task(const void *context, int64_t task, weft_worker *worker) {
 
 /* Threads change only how tiles and output channels are dealt out, and neither bears on the bits. */
 static bool run(const void *prepared, const weft_conv_call *call) {
+    enum { MANY_FILTERS = 128, FEW_TILES = 24 };
     const winograd *p = prepared;
     int threads = weft_threads_for(p->cycles * (double)call->batch, call->resources);
     winograd_job job = {p, call, .bundles = call->batch * p->bands * p->bundles};
-    int64_t least = weft_ceil_div(p->group_out, p->part), unit = weft_ceil_div(p->kernel->mr, p->g.x.dilation);
-    int64_t blocks = weft_max(weft_ceil_div(job.bundles, p->block), weft_ceil_div(threads, p->groups * least));
-    job.block = weft_min(weft_round_up(weft_ceil_div(job.bundles, blocks), unit), p->block);
-    job.blocks = weft_ceil_div(job.bundles, job.block);
+    int64_t least = weft_ceil_div(p->group_out, p->part);
+    int64_t wanted = weft_ceil_div(threads, p->groups * least);
+    job.blocks = weft_clamp(wanted, weft_ceil_div(job.bundles, p->block), job.bundles);
+    /* Threads that share a block each transform its input, which shows unless each has many filters. */
+    if (p->group_out < MANY_FILTERS * (int64_t)threads)
+        job.blocks = weft_conv_parts(p->groups, job.blocks, job.bundles * p->g.x.dilation / FEW_TILES, threads);
     job.parts = weft_conv_parts(p->groups * job.blocks, least, p->panels, threads);
     int64_t tasks = p->groups * job.blocks * job.parts;
     return weft_run_job(&(weft_job){run_task, &job, tasks, threads, p->scratch_bytes, call->resources});
