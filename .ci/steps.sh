@@ -37,7 +37,7 @@ step_asan() {
 }
 
 step_tsan() {
-    TEST_PERCENT=5 sanitized tsan -fsanitize=thread OPENCL=0 TESTS='jobs'
+    TEST_PERCENT=5 sanitized tsan -fsanitize=thread OPENCL=0 TESTS='blas conv2d gemm host_bits host_shortage host_threads jobs tuning'
 }
 
 step_qemu() {

@@ -41,9 +41,10 @@ static_names_are_prefixed() {
 
 stack_is_not_executable() { readelf -lW "$1" | grep -E 'GNU_STACK.* RW +0x'; }
 
-needs_only_libc() {
+dynamic_section_is_right() {
     readelf -d "$prefix/lib/libweft.so" >dynamic
     grep -F 'soname: [libweft.so.0]' dynamic
+    grep NODELETE dynamic
     refuse TEXTREL dynamic
     grep NEEDED dynamic | refuse -v '\[(libc|libm|libdl|libpthread|ld-linux.*)\.so'
 }
@@ -77,7 +78,7 @@ static_example_runs() {
 
 # consumer_runs SOURCE ROUTINE FLAG...
 consumer_runs() {
-    cc "${strict[@]}" "$consumer/$1" "${@:3}" -o consumer
+    cc "${strict[@]}" "$1" "${@:3}" -o consumer
     reaches_weft "$2" env LD_LIBRARY_PATH="$prefix/lib" WEFT_VERBOSE=2 ./consumer
 }
 
@@ -94,7 +95,7 @@ check 'exports match the lists' exports_are_those_listed
 check 'exports match the headers' exports_are_those_declared
 check 'names in the static library' static_names_are_prefixed
 check 'the stack is not executable' stack_is_not_executable "$prefix/lib/libweft.so"
-check 'the library needs only libc' needs_only_libc
+check 'the soname, no unloading, and no library but libc' dynamic_section_is_right
 for compiler in 'gcc -xc -std=c99' 'clang -xc -std=c11' 'g++ -xc++ -std=c++11' 'clang++ -xc++ -std=c++20'; do
     read -ra words <<<"$compiler"
     check "headers under $compiler" headers_compile "${words[@]}"
@@ -102,8 +103,11 @@ done
 check 'the example in C' example_runs cc
 check 'the example in C++' example_runs c++ -xc++
 check 'the example, static' static_example_runs
-check 'weft-cblas' consumer_runs our_cblas.c cblas_dgemm $(pkg-config --cflags --libs weft-cblas)
-check "beside the system's BLAS" consumer_runs beside_blas.c cblas_sgemm $(pkg-config --cflags --libs weft) -lblas
+read -ra flags < <(pkg-config --cflags --libs weft)
+check 'the convolution example' consumer_runs "$root/examples/conv2d.c" weft_conv2d_run "${flags[@]}"
+check 'the OpenMP example' consumer_runs "$root/examples/openmp.c" cblas_sgemm "${flags[@]}" -fopenmp
+check 'weft-cblas' consumer_runs "$consumer/our_cblas.c" cblas_dgemm $(pkg-config --cflags --libs weft-cblas)
+check "beside the system's BLAS" consumer_runs "$consumer/beside_blas.c" cblas_sgemm "${flags[@]}" -lblas
 check 'CMake' cmake_project_runs
 check 'weft-bench' "$prefix/bin/weft-bench" gemm 64x64x64
 finish
