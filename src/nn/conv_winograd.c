@@ -358,7 +358,8 @@ static bool run(const void *prepared, const weft_conv_call *call) {
     job.blocks = weft_clamp(wanted, weft_ceil_div(job.bundles, p->block), job.bundles);
     /* Threads that share a block each transform its input, which shows unless each has many filters. */
     if (p->group_out < MANY_FILTERS * (int64_t)threads)
-        job.blocks = weft_conv_parts(p->groups, job.blocks, job.bundles * p->g.x.dilation / FEW_TILES, threads);
+        job.blocks =
+            weft_conv_parts(p->groups, job.blocks, job.bundles / weft_ceil_div(FEW_TILES, p->g.x.dilation), threads);
     job.parts = weft_conv_parts(p->groups * job.blocks, least, p->panels, threads);
     int64_t tasks = p->groups * job.blocks * job.parts;
     return weft_run_job(&(weft_job){run_task, &job, tasks, threads, p->scratch_bytes, call->resources});
