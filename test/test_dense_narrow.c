@@ -113,7 +113,7 @@ static double output_at(const layer *l, int64_t at) {
 /* With a plan made for another batch, and at random in the caller's workspace and in place over the residual. */
 static void run_and_check(const layer *l) {
     weft_dense_desc d = l->desc;
-    d.batch = random_int(1, 50);
+    d.batch = random_bool() ? 1 : random_int(2, 50);
     weft_dense_plan *plan = NULL;
     assert_int_equal(weft_dense_create(&d, l->weights, l->bias, &plan), WEFT_OK);
     weft_run_options options = WEFT_RUN_OPTIONS_INIT;

@@ -3,7 +3,7 @@
  *     void weft_crossed_sums_avx2(const void *a, const void *b, int64_t pairs, __m256i sums[4][2], const void *ahead)
  *
  * sums = the sum of (A[p] + B[p + 1]) . (A[p + 1] + B[p]) over `pairs` >= 1 pairs of steps, from packed panels.
- * It prefetches 16 bytes from `ahead` on for each pair.
+ * It prefetches 32 bytes from `ahead` on for each pair.
  *
  *   ymm0-7    the sums          ymm10, ymm11   a row of A, broadcast, at steps p and p + 1
  *   ymm8-9    the two factors   ymm12-15       B at step p, and then at step p + 1 */
@@ -11,9 +11,9 @@
 
 #define A %rdi
 #define B %rsi
-#define PAIRS %rdx
 #define SUMS %rcx
 #define AHEAD %r8
+#define AT %rdx /* counts up to zero, in bytes of A */
 #define A_STEP 16
 #define B_STEP 64
 
@@ -25,8 +25,8 @@
 .endm
 
 .macro row number, left, right
-    vpbroadcastd 4 * \number(A), %ymm10
-    vpbroadcastd 4 * \number + A_STEP(A), %ymm11
+    vpbroadcastd 4 * \number(A, AT), %ymm10
+    vpbroadcastd 4 * \number + A_STEP(A, AT), %ymm11
     cross %ymm12, %ymm14, \left
     cross %ymm13, %ymm15, \right
 .endm
@@ -35,20 +35,22 @@ function weft_crossed_sums_avx2
     .irp number, 0, 1, 2, 3, 4, 5, 6, 7
         vpxor %xmm\number, %xmm\number, %xmm\number
     .endr
+    shl $5, AT
+    add AT, A
+    lea (B, AT, 4), B
+    add AT, AHEAD
+    neg AT
     .p2align 6
-1:  vmovdqu (B), %ymm12
-    vmovdqu B_STEP(B), %ymm14
-    vmovdqu 32(B), %ymm13
-    vmovdqu 32 + B_STEP(B), %ymm15
+1:  vmovdqu (B, AT, 4), %ymm12
+    vmovdqu B_STEP(B, AT, 4), %ymm14
+    vmovdqu 32(B, AT, 4), %ymm13
+    vmovdqu 32 + B_STEP(B, AT, 4), %ymm15
     row 0, %ymm0, %ymm1
     row 1, %ymm2, %ymm3
-    prefetcht1 (AHEAD)
-    add $16, AHEAD
+    prefetcht1 (AHEAD, AT)
     row 2, %ymm4, %ymm5
     row 3, %ymm6, %ymm7
-    add $2 * A_STEP, A
-    sub $-2 * B_STEP, B
-    dec PAIRS
+    add $2 * A_STEP, AT
     jnz 1b
     .irp number, 0, 1, 2, 3, 4, 5, 6, 7
         vmovdqu %ymm\number, 32 * \number(SUMS)

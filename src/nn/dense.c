@@ -70,7 +70,8 @@ weft_status weft_dense_create(const weft_dense_desc *desc, const void *weights, 
     if (status != WEFT_OK) return status;
 
     weft_kernel_type real_type = d->type == WEFT_BF16 ? WEFT_KERNEL_BF16 : WEFT_KERNEL_F32;
-    const weft_kernel *kernel = weft_kernel_for(quantised ? WEFT_KERNEL_INT8 : real_type, d->batch, d->out_features);
+    const weft_kernel *kernel =
+        quantised ? weft_int8_kernel(d->batch) : weft_kernel_for(real_type, d->batch, d->out_features);
     size_t bias_bytes = (size_t)d->out_features * sizeof(float);
     size_t bias_at = (size_t)weft_round_up(sizeof(weft_dense_plan), 64);
     size_t scales_at = bias_at + bias_bytes;

@@ -24,6 +24,8 @@ static inline bool weft_is_8_bit(weft_type type) { return type == WEFT_S8 || typ
 /* Checks the scales and zero points, and that no sum can overflow. */
 weft_status weft_check_quantisation(const weft_dense_desc *desc, const void *bias);
 
+const weft_kernel *weft_int8_kernel(int64_t batch);
+
 /* Sets flip and fills in the plan's two arrays. The input's zero point goes into the bias. */
 void weft_fold_quantisation(weft_dense_plan *plan, const int8_t *weights, const void *bias, uint32_t *folded_bias,
                             float *scales);

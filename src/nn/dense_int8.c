@@ -7,6 +7,7 @@
 #include "kernels/narrow.h"
 #include "src/blocking/split.h"
 #include "src/runtime/arithmetic.h"
+#include "src/runtime/dispatch.h"
 #include "src/runtime/error.h"
 
 #include <inttypes.h>
@@ -78,6 +79,17 @@ weft_status weft_check_quantisation(const weft_dense_desc *desc, const void *bia
 }
 
 /* ---- The plan ---- */
+
+/* For a few rows the time goes on reading the weights, so the kernel that packs them tightest wins. */
+const weft_kernel *weft_int8_kernel(int64_t batch) {
+    enum { FEW_ROWS = 2 };
+    const weft_kernel *best = weft_main_kernel(WEFT_KERNEL_INT8);
+    for (const weft_kernel *const *other = weft_kernels; *other && batch <= FEW_ROWS; other++)
+        if ((*other)->type == WEFT_KERNEL_INT8 && (*other)->isa == best->isa && weft_kernel_usable(*other) &&
+            (*other)->k_interleave > best->k_interleave)
+            best = *other;
+    return best;
+}
 
 static void sum_weights(const weft_dense_desc *d, const int8_t *restrict weights, uint32_t *restrict sums) {
     int64_t k = d->in_features, n = d->out_features;
