@@ -9,8 +9,8 @@
 enum { PAGE_WIDTH = 860, CURVES_HEIGHT = 380, MARGIN = 24, LINE = 18, CHARACTER = 7, BAR = 9, GROUP_GAP = 9 };
 
 /* The first six stay apart under the common kinds of colour blindness. */
-static const char *const colours[CHART_MAX_SERIES] = {"#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00",
-                                                      "#555555", "#8c6d31", "#7b4fb5", "#b5b532", "#a02040", "#a0a0a0"};
+static const char colours[CHART_MAX_SERIES][8] = {"#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00",
+                                                  "#555555", "#8c6d31", "#7b4fb5", "#b5b532", "#a02040", "#a0a0a0"};
 
 /* Maps values from low to high onto pixels from start to end. */
 typedef struct axis {

@@ -77,7 +77,7 @@ static reply answer(const request *asked, void *library, contender *entry) {
         sched_setaffinity(0, sizeof one, &one);
     }
     if (asked->action == MEASURE) return (reply){.number = contender_turn(entry, asked->seconds)};
-    if (asked->action == CHECK) return (reply){.ok = entry->check(entry->state)};
+    if (asked->action == CHECK) return (reply){.ok = entry->check && entry->check(entry->state)};
     race_release(entry, 1);
     const char *missing = asked->entrant(library, asked->problem, entry);
     reply result = {.ok = !missing, .number = entry->call || entry->measure ? entry->operations : 0};
@@ -92,8 +92,8 @@ static _Noreturn void serve(int channel, const char *path, int threads) {
     set_thread_variables(threads);
 
     void *library = path ? dlopen(path, RTLD_NOW | RTLD_GLOBAL) : NULL;
-    reply result = {.ok = library || !path};
-    snprintf(result.text, sizeof result.text, "%s", !result.ok ? dlerror() : path ? path : "plain loops");
+    reply result = {.ok = library || !path, .text = "plain loops"};
+    if (path) snprintf(result.text, sizeof result.text, "%s", library ? path : dlerror());
     if (library) describe_library(library, result.text);
 
     contender entry = {0};

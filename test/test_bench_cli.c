@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define FAULTY TEST_BUILD_DIR "/test/libfaulty.so"
+#define ONEDNN TEST_BUILD_DIR "/peers/oneDNN/lib/libdnnl.so"
 #define SHARED_WEFT TEST_BUILD_DIR "/libweft.so"
 
 static char folder[] = "/tmp/weft-bench-XXXXXX";
@@ -190,6 +191,23 @@ static void conv_shows_the_algorithms_side_by_side(void **state) {
     assert_contains(json_of("conv --only ^depthwise/mobilenet-7$ --algorithm direct"), "\"algorithm\": \"direct\"");
 }
 
+/* Each run checks oneDNN's results, and with them the way that the bench calls it. */
+static void onednn_is_a_peer(void **state) {
+    (void)state;
+    static const char *const runs[] = {
+        "gemm 9x20x31:TN 12:NT-",
+        "gemm 9x20x31 9x20x31:NT --type i8",
+        "conv 2x6x9x10:4x3x2:s2:p1 1x6x9x10:12x3x3:p2:d2:g3",
+        "conv 2x6x9x10:4x3x2:s2:p1 1x16x9x10:16x3x3:g16 --layout nhwc",
+    };
+    if (access(ONEDNN, R_OK) != 0) skip_because("it needs the oneDNN that `bench/compare.sh nchw` installs");
+    for (size_t i = 0; i < COUNT_OF(runs); i++) {
+        const char *json = output(run_bench("%s --rounds 1 --format json --vs " ONEDNN, runs[i]));
+        assert_true(json_number(json, "ratio", 0) > 0 && json_number(json, "ratio", 1) > 0);
+        assert_contains(json, "\"dnnl\": \"oneDNN 3.");
+    }
+}
+
 static void a_faulty_peer_fails_the_run(void **state) {
     (void)state;
     const bench_outcome *outcome = run_bench("gemm 40 41 --rounds 1 --format json --vs " FAULTY);
@@ -246,6 +264,7 @@ int main(void) {
         cmocka_unit_test(the_kernel_is_timed_alone_where_the_operands_fit_in_l1),
         cmocka_unit_test(a_shapes_file_gives_one_csv_table),
         cmocka_unit_test(conv_shows_the_algorithms_side_by_side),
+        cmocka_unit_test(onednn_is_a_peer),
         cmocka_unit_test(a_faulty_peer_fails_the_run),
         cmocka_unit_test(a_shape_beyond_memory_is_refused),
         cmocka_unit_test(plots_replace_their_file_only_on_success),

@@ -27,9 +27,7 @@ static void a_file_reads_the_same_however_it_was_saved(void **state) {
         "a/x 1 2 3 TN\r\nb 40 50 60 NT-\r\n",
         "a/x 1 2 3 TN\rb 40 50 60 NT-",
         "\xef\xbb\xbf# caf\xc3\xa9\na/x 1 2 3 TN # why\nb 40 50 60 NT-\n",
-        "\xef\xbb\xbf"
-        "a/x\t1\t2\t3\tTN\t\n\tb\xc2\xa0"
-        "40  50 060 NT-\n",
+        "\ufeffa/x\t1\t2\t3\tTN\t\n\tb\u00a040  50 060 NT-\n",
         "\n \n\na/x 1 2 3 TN\n\t\r\n\nb 40 50 60 NT-\n\n",
         "A/X 1 2 3 tn\nB 40 50 60 nT-\n",
     };

@@ -38,7 +38,7 @@ static void run_f64(int64_t iterations) {
 const peak_loop peak_loops[] = {
     {"portable C", TYPE_F32, 0, 16, CHAINS * 4 * 2, run_f32},
     {"portable C", TYPE_F64, 0, 16, CHAINS * 2 * 2, run_f64},
-    {NULL},
+    {0},
 };
 
 void cpu_name(char name[CPU_NAME_SIZE]) {

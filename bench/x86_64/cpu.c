@@ -25,7 +25,7 @@ const peak_loop peak_loops[] = {
     {"AVX2 pmaddwd", TYPE_I8, WEFT_CPU_AVX2, 32, 12 * 16 * 2, peak_avx2_i8},
     {"AVX2 paired", TYPE_I8, WEFT_CPU_AVX2, 32, 12 * 32 * 2, peak_avx2_paired_i8},
     {"AVX-512 VNNI", TYPE_I8, WEFT_CPU_AVX512_VNNI, 64, 24 * 64 * 2, peak_avx512_i8},
-    {NULL},
+    {0},
 };
 
 static const char *hybrid_core_kind(void) {
