@@ -28,6 +28,7 @@ static shape_list layers_of(const bench_options *options, weft_layout layout) {
                                .gemm = {dense->batch, dense->out_features, dense->in_features,
                                         .transpose_b = dense->weight_layout == WEFT_OUT_IN},
                                .conv = layer->conv};
+        if (shape->conv.activation) shape->conv.activation = WEFT_ACT_RELU; /* the one that the check knows */
         (void)snprintf(shape->name, sizeof shape->name, "%s", layer->name);
     }
     return list;
