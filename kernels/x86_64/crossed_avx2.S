@@ -1,9 +1,8 @@
 /* The loop of tile_i8_avx2.c:
  *
- *     void weft_crossed_sums_avx2(const void *a, const void *b, int64_t pairs, __m256i sums[4][2], const void *ahead)
+ *     void weft_crossed_sums_avx2(const void *a, const void *b, int64_t pairs, __m256i sums[4][2])
  *
  * sums = the sum of (A[p] + B[p + 1]) . (A[p + 1] + B[p]) over `pairs` >= 1 pairs of steps, from packed panels.
- * It prefetches 32 bytes from `ahead` on for each pair.
  *
  *   ymm0-7    the sums          ymm10, ymm11   a row of A, broadcast, at steps p and p + 1
  *   ymm8-9    the two factors   ymm12-15       B at step p, and then at step p + 1 */
@@ -12,23 +11,21 @@
 #define A %rdi
 #define B %rsi
 #define SUMS %rcx
-#define AHEAD %r8
 #define AT %rdx /* counts up to zero, in bytes of A */
 #define A_STEP 16
 #define B_STEP 64
 
-.macro cross b_first, b_second, sum
-    vpaddw %ymm10, \b_second, %ymm8
-    vpaddw %ymm11, \b_first, %ymm9
-    vpmaddwd %ymm8, %ymm9, %ymm8
-    vpaddd %ymm8, \sum, \sum
-.endm
-
 .macro row number, left, right
     vpbroadcastd 4 * \number(A, AT), %ymm10
     vpbroadcastd 4 * \number + A_STEP(A, AT), %ymm11
-    cross %ymm12, %ymm14, \left
-    cross %ymm13, %ymm15, \right
+    vpaddw %ymm10, %ymm14, %ymm8
+    vpaddw %ymm11, %ymm12, %ymm9
+    vpmaddwd %ymm8, %ymm9, %ymm8
+    vpaddw %ymm10, %ymm15, %ymm10
+    vpaddw %ymm11, %ymm13, %ymm11
+    vpaddd %ymm8, \left, \left
+    vpmaddwd %ymm10, %ymm11, %ymm10
+    vpaddd %ymm10, \right, \right
 .endm
 
 function weft_crossed_sums_avx2
@@ -38,7 +35,6 @@ function weft_crossed_sums_avx2
     shl $5, AT
     add AT, A
     lea (B, AT, 4), B
-    add AT, AHEAD
     neg AT
     .p2align 6
 1:  vmovdqu (B, AT, 4), %ymm12
@@ -47,7 +43,6 @@ function weft_crossed_sums_avx2
     vmovdqu 32 + B_STEP(B, AT, 4), %ymm15
     row 0, %ymm0, %ymm1
     row 1, %ymm2, %ymm3
-    prefetcht1 (AHEAD, AT)
     row 2, %ymm4, %ymm5
     row 3, %ymm6, %ymm7
     add $2 * A_STEP, AT

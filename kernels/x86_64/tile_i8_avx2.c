@@ -18,7 +18,7 @@ enum { MR = 4, NR = 16, SIZE = 4, A_STEP = MR * SIZE, B_STEP = NR * SIZE };
 enum { MIN_ROWS = 24, MIN_STEPS = 16, BAND_ROWS = 192 };
 
 weft_tile_function weft_tile_i8_6x16_avx2;
-void weft_crossed_sums_avx2(const void *a, const void *b, int64_t pairs, __m256i sums[MR][2], const void *ahead);
+void weft_crossed_sums_avx2(const void *a, const void *b, int64_t pairs, __m256i sums[MR][2]);
 
 INLINE weft_tile part_of(const weft_tile *block, int64_t row, int64_t rows, int64_t column, int64_t columns) {
     weft_tile part = *block;
@@ -79,7 +79,7 @@ static void add_last_step(__m256i sums[MR][2], const char *a, const char *b) {
         }
 }
 
-/* A column of whole tiles. Its panel of B stays in L1, while each tile prefetches a quarter of the next. */
+/* A column of whole tiles. Its panel of B stays in L1. */
 static void run_column(weft_tile panel, const int32_t *of_rows) {
     const char *a = panel.a, *b = panel.b;
     int64_t pairs = panel.k / 2;
@@ -89,7 +89,7 @@ static void run_column(weft_tile panel, const int32_t *of_rows) {
         char *d = (char *)panel.out.d + row * panel.out.d_row;
         UNROLL
         for (int r = 0; r < MR; r++) __builtin_prefetch(d + r * panel.out.d_row + B_STEP - 1);
-        weft_crossed_sums_avx2(a, b, pairs, sums, b + panel.b_panel + row / MR % 4 * 32 * pairs);
+        weft_crossed_sums_avx2(a, b, pairs, sums);
         if (panel.k % 2) add_last_step(sums, a + 2 * pairs * A_STEP, b + 2 * pairs * B_STEP);
         UNROLL
         for (int r = 0; r < MR; r++) {
