@@ -53,7 +53,7 @@ def is_multiply_add(instruction: str) -> bool:
 
 def loop_at(listing: str, symbol: str) -> list[str]:
     """The instructions from a symbol to the branch back to it."""
-    body = []
+    body: list[str] = []
     for line in listing.partition(f"<{symbol}>:\n")[2].splitlines():
         instruction = " ".join(line.partition(":")[2].partition("//")[0].split())
         if instruction.endswith(f"<{symbol}>"):

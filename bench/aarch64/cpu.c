@@ -12,7 +12,7 @@ const peak_loop peak_loops[] = {
     {"NEON", TYPE_F64, WEFT_CPU_NEON, 16, 24 * 2 * 2, peak_neon_f64},
     {"NEON FP16", TYPE_F16, WEFT_CPU_NEON_FP16, 16, 24 * 8 * 2, peak_neon_f16},
     {"NEON sdot", TYPE_I8, WEFT_CPU_NEON_DOT, 16, 24 * 16 * 2, peak_neon_i8},
-    {NULL},
+    {0},
 };
 
 static const struct {

@@ -44,7 +44,7 @@ static inline uint32_t f16_to_f32(uint32_t half) {
     return sign | ((magnitude << (13 + shift)) + EXPONENT_GAP - (shift << 23));
 }
 
-static void narrow(const char *from, bool to_f16, char *to, size_t count) {
+static inline void narrow(const char *from, bool to_f16, char *to, size_t count) {
     for (size_t i = 0; i < count; i++) {
         uint32_t wide;
         memcpy(&wide, from + i * sizeof wide, sizeof wide);
@@ -53,7 +53,7 @@ static void narrow(const char *from, bool to_f16, char *to, size_t count) {
     }
 }
 
-static void widen(bool from_f16, const char *from, char *to, size_t count) {
+static inline void widen(bool from_f16, const char *from, char *to, size_t count) {
     for (size_t i = 0; i < count; i++) {
         uint16_t half;
         memcpy(&half, from + i * sizeof half, sizeof half);
@@ -85,9 +85,10 @@ weft_status weft_convert(weft_type from_type, const void *from, weft_type to_typ
     if (overlap((uintptr_t)from, count * (narrowing ? 4 : 2), (uintptr_t)to, count * (narrowing ? 2 : 4)))
         return weft_fail(WEFT_INVALID_ARGUMENT, "from and to overlap");
 
-    if (narrowing)
-        narrow(from, to_type == WEFT_F16, to, count);
-    else
-        widen(from_type == WEFT_F16, from, to, count);
+    /* With the format a constant, the bf16 loops vectorise. */
+    if (to_type == WEFT_F16) narrow(from, true, to, count);
+    if (to_type == WEFT_BF16) narrow(from, false, to, count);
+    if (from_type == WEFT_F16) widen(true, from, to, count);
+    if (from_type == WEFT_BF16) widen(false, from, to, count);
     return WEFT_OK;
 }
