@@ -113,6 +113,7 @@ VEC_INLINE void input_vector(int m, bool whole, int64_t lanes, const weft_winogr
 VEC_INLINE void output_vector(int m, int64_t lanes, const weft_winograd_tile *t, const weft_output *out,
                               int64_t channel, const char *points, ptrdiff_t point) {
     vec half[MAX_WINDOW][MAX_TILE], line[MAX_WINDOW], result[MAX_TILE];
+    points += channel * sizeof(float);
     for (int j = 0; j < m + 2; j++) {
         VEC_UNROLL
         for (int i = 0; i < m + 2; i++, points += point) line[i] = vec_load((const real *)points);
@@ -157,13 +158,26 @@ VEC_INLINE void transform_input(int m, const weft_winograd_tile *tile, const cha
     if (left) input_vector(m, false, left, &t, input, points, point);
 }
 
+/* Whole vectors of a whole tile, with the tests of these flags compiled away. Returns the channels done. */
+VEC_INLINE int64_t output_whole(int m, uint32_t flags, weft_winograd_tile t, weft_output out, const char *points,
+                                ptrdiff_t point) {
+    t.bottom = t.right = m;
+    out.flags = flags;
+    int64_t c = 0;
+    for (; c + VEC_LANES <= t.channels; c += VEC_LANES) output_vector(m, VEC_LANES, &t, &out, c, points, point);
+    return c;
+}
+
 VEC_INLINE void transform_output(int m, const weft_winograd_tile *tile, const weft_output *output, const char *points,
                                  ptrdiff_t point) {
     weft_winograd_tile t = *tile;
     weft_output out = *output;
+    const uint32_t bias_and_clamp = WEFT_TILE_COLUMN_BIAS | WEFT_TILE_CLAMP;
+    bool whole = t.bottom == m && t.right == m;
     int64_t c = 0;
-    for (; c + VEC_LANES <= t.channels; c += VEC_LANES, points += sizeof(vec))
-        output_vector(m, VEC_LANES, &t, &out, c, points, point);
+    if (whole && out.flags == 0) c = output_whole(m, 0, t, out, points, point);
+    if (whole && out.flags == bias_and_clamp) c = output_whole(m, bias_and_clamp, t, out, points, point);
+    for (; c + VEC_LANES <= t.channels; c += VEC_LANES) output_vector(m, VEC_LANES, &t, &out, c, points, point);
     if (c < t.channels) output_vector(m, t.channels - c, &t, &out, c, points, point);
 }
 
