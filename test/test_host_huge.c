@@ -1,4 +1,5 @@
 /* Offsets beyond 32 bits. The operands are address space with only a few pages behind it. */
+#include "src/runtime/memory.h"
 #include "src/runtime/topology.h"
 #include "test/support/workloads.h"
 
@@ -143,8 +144,24 @@ static void any_reported_caches_give_right_results(void **state) {
     operands_free(&in);
 }
 
+static void scratch_stays_within_16_mib_a_thread(void **state) {
+    (void)state;
+    enum { N = 2200, K = 1100 };
+    float *zeros = map_floats(2 * N * N);
+    weft_force_topology(&(weft_topology){256 << 10, 32 << 20, 2000 << 20, .cores = 64, .l3_groups = 8});
+    weft_set_thread_limit(1);
+    weft_release_scratch();
+    size_t before = weft_mapped_bytes();
+    cblas_sgemm(CblasRowMajor, CblasTrans, CblasTrans, N, N, K, 1, zeros, N, zeros, N, 0, zeros + N * N, N);
+    assert_in_range(weft_mapped_bytes() - before, 1, 16 << 20);
+    weft_set_thread_limit(0);
+    weft_force_topology(NULL);
+    unmap_floats(zeros, 2 * N * N);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(scratch_stays_within_16_mib_a_thread), /* first, while no worker can end and free its own */
         cmocka_unit_test(a_leading_dimension_of_2_to_the_30),
         cmocka_unit_test(products_take_an_operand_past_2_to_the_31),
         cmocka_unit_test(layers_take_an_image_past_2_to_the_31),

@@ -13,7 +13,7 @@
 #include <weft/cblas.h>
 
 #define LIBRARY TEST_BUILD_DIR "/libweft.so"
-#define PLUGIN TEST_BUILD_DIR "/test/static-plugin.so" /* libweft.a inside somebody else's library */
+#define PLUGIN TEST_BUILD_DIR "/test/static-plugin.so" /* from test/plugin/ */
 
 enum { SMALL = 16, LARGE = 400, THREADS = 3 };
 
@@ -123,6 +123,17 @@ static void reloading_piles_up_nothing(void **state) {
     library_path = LIBRARY;
 }
 
+static void load_plugin(void) {
+    library_path = PLUGIN;
+    REQUIRE(*(const float *)dlsym(load(), "computed_while_loading") == 300);
+}
+
+static void a_constructor_may_wait_for_a_thread_that_calls(void **state) {
+    (void)state;
+    skip_unless_plain_process();
+    assert_passes_in_child(load_plugin);
+}
+
 static int running_threads(void) {
     DIR *tasks = opendir("/proc/self/task");
     REQUIRE(tasks != NULL);
@@ -183,11 +194,13 @@ int main(void) {
         cmocka_unit_test(discovery_loads_no_plugins_and_keeps_the_affinity),
         cmocka_unit_test(fork_dlclose_and_exit_may_come_at_any_moment),
         cmocka_unit_test(reloading_piles_up_nothing),
+        cmocka_unit_test(a_constructor_may_wait_for_a_thread_that_calls),
         cmocka_unit_test(idle_workers_sleep_and_do_not_keep_a_host_alive),
         cmocka_unit_test(verbose_shows_choices_and_calls),
     };
     for (size_t i = 0; i < COUNT_OF(ones); i++) ones[i] = 1;
     setenv("WEFT_NUM_THREADS", "3", 1);
     unsetenv("WEFT_VERBOSE");
+    unsetenv("HWLOC_PLUGINS_PATH");
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

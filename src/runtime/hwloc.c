@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 _Static_assert(HWLOC_API_VERSION >= 0x20100 && HWLOC_API_VERSION < 0x30000, "needs hwloc 2.1 or a later 2.x");
@@ -42,10 +43,18 @@ static bool bind_api(void *library, hwloc_api *api) {
            bind(library, "hwloc_topology_destroy", &api->destroy);
 }
 
+static pid_t main_thread; /* of the process that loaded Weft */
+
+__attribute__((constructor)) static void note_main_thread(void) { main_thread = getpid(); }
+
+static bool user_asks_for_hwloc(void) {
+    return getenv("HWLOC_PLUGINS_PATH") || getenv("HWLOC_SYNTHETIC") || getenv("HWLOC_XMLFILE");
+}
+
 /* hwloc opens all its plug-ins, and with them OpenCL and X11. Only the environment can stop it, and a library cannot
- * safely change that. So where they are installed sysfs answers instead, unless the user has set hwloc up. */
+ * safely change that. So where they are installed sysfs answers instead. */
 static bool would_load_plugins(const hwloc_api *api) {
-    if (getenv("HWLOC_PLUGINS_PATH") || getenv("HWLOC_SYNTHETIC") || getenv("HWLOC_XMLFILE")) return false;
+    if (user_asks_for_hwloc()) return false;
     Dl_info library;
     const char *slash = dladdr((void *)api->init, &library) ? strrchr(library.dli_fname, '/') : NULL;
     if (!slash) return false;
@@ -85,6 +94,9 @@ static void read_topology(const hwloc_api *api, hwloc_topology_t topology, const
 }
 
 bool weft_read_hwloc(const cpu_set_t *cpus, weft_machine *machine) {
+    /* dlopen never returns on a thread that a library's constructor waits for, and the child of a fork may find the
+     * loader half way through another thread's work. */
+    if (syscall(SYS_gettid) != main_thread && !user_asks_for_hwloc()) return false;
     /* hwloc does not check all its allocations. */
     if (!weft_memory_is_plentiful()) return false;
     void *library = dlopen("libhwloc.so.15", RTLD_LAZY | RTLD_LOCAL);

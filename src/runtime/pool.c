@@ -116,7 +116,6 @@ static void *serve(void *argument) {
 
 static bool start_worker(worker *worker) {
     if (!weft_allocation_allowed()) return false;
-    weft_stay_loaded();
     /* A new thread inherits the mask. Faults stay open, for hosts that handle them, as a JVM does. */
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
     sigset_t blocked;

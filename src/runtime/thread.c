@@ -10,12 +10,11 @@ static pthread_key_t key;
 static atomic_bool have_key;
 static char refused; /* its address stands in for a state that could not be made */
 
-/* libweft.so is linked with -z nodelete. This does the same for a plug-in that links libweft.a. */
-void weft_stay_loaded(void) {
-    static atomic_bool done;
-    if (done || atomic_exchange(&done, true)) return;
+/* Workers and end_thread may outlive a dlclose. libweft.so is linked with -z nodelete, and this does the same for a
+ * plug-in that links libweft.a. It is done now because later the loader's lock may be another thread's. */
+__attribute__((constructor)) static void stay_loaded(void) {
     Dl_info self;
-    if (dladdr(&done, &self) && !dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE)) (void)dlerror();
+    if (dladdr(&key, &self) && !dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE)) (void)dlerror();
 }
 
 static void end_thread(void *state) {
@@ -27,7 +26,6 @@ static void end_thread(void *state) {
 
 static bool make_key(void) {
     if (have_key) return true;
-    weft_stay_loaded();
     weft_lock(WEFT_LOCK_SETTINGS);
     if (!have_key) have_key = pthread_key_create(&key, end_thread) == 0;
     weft_unlock(WEFT_LOCK_SETTINGS);

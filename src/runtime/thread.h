@@ -26,7 +26,4 @@ weft_thread *weft_this_thread_if_any(void);
 /* Whether the last weft_this_thread on this thread returned NULL. */
 bool weft_this_thread_was_refused(void);
 
-/* Keeps Weft's code loaded from now on, for threads and destructors that outlive a dlclose. */
-void weft_stay_loaded(void);
-
 #endif

@@ -13,8 +13,7 @@
 
 enum { HANG_SECONDS = 300 };
 
-void require_that(bool holds, const char *text, const char *file, int line) {
-    if (holds) return;
+void end_with_failure(const char *text, const char *file, int line) {
     (void)dprintf(STDOUT_FILENO, "%s:%d: not true: %s\n", file, line, text);
     _exit(1);
 }

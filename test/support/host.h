@@ -9,7 +9,11 @@
 
 /* For code in a child or on another thread, where CMocka's assertions cannot go: ends the process with a message. */
 #define REQUIRE(condition) require_that(condition, #condition, __FILE__, __LINE__)
-void require_that(bool holds, const char *text, const char *file, int line);
+_Noreturn void end_with_failure(const char *text, const char *file, int line);
+
+static inline void require_that(bool holds, const char *text, const char *file, int line) {
+    if (!holds) end_with_failure(text, file, line);
+}
 
 /* Forks. The child runs body and exits with 0; a hang ends it with SIGALRM. */
 pid_t start_child(void (*body)(void));
