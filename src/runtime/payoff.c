@@ -11,8 +11,7 @@
 enum {
     CYCLES_PER_THREAD = 12000, /* the least work that can pay for moving its data to another core */
     CYCLES_PER_OFFER = 600,    /* what each further thread costs the caller */
-    CYCLES_IN_DOUBT = 300000,  /* more always pays for a worker that is awake */
-    CYCLES_TO_WAKE = 700000    /* and this much for waking one */
+    SMALL_CYCLES = 700000      /* more always pays, even for waking a worker */
 };
 
 /* A trial, by the number of the call within each period. The first calls of each kind only move the data. */
@@ -41,7 +40,7 @@ static bool small_work_pays(double cycles, weft_thread *thread) {
     /* A lone call leaves the workers asleep. The next wakes them, if it follows closely. */
     int64_t quiet = now - atomic_exchange_explicit(&last_wanted, now, memory_order_relaxed);
     if (quiet > WEFT_SPIN_NANOSECONDS && !weft_get_executor().run) return false;
-    return cycles > CYCLES_IN_DOUBT || !thread || !weft_loop_runs_alone(&thread->loop, cycles, now);
+    return !thread || !weft_loop_runs_alone(&thread->loop, cycles, now);
 }
 
 void weft_force_threads(bool on) { forced = on; }
@@ -53,7 +52,7 @@ int weft_threads_for(double cycles, const weft_resources *resources) {
     if (limit == 1 || (thread && thread->in_task)) return 1;
     limit = (int)weft_min(limit, weft_get_num_threads());
     if (limit == 1 || forced) return limit;
-    if (cycles < CYCLES_TO_WAKE && !small_work_pays(cycles, thread)) return 1;
+    if (cycles < SMALL_CYCLES && !small_work_pays(cycles, thread)) return 1;
     int threads = 2;
     while (threads < limit &&
            cycles >= (double)((threads + 1) * weft_max(CYCLES_PER_THREAD, (int64_t)threads * CYCLES_PER_OFFER)))
