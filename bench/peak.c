@@ -4,6 +4,7 @@
 #include "bench/console.h"
 #include "bench/report.h"
 
+#include <math.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,6 +51,13 @@ typedef struct limit {
     memory_access access;
 } limit;
 
+/* Nothing is paired with these figures, and a disturbance can only lower them. */
+static double best_rate(const contender *timed) {
+    double seconds = timed->seconds[0];
+    for (int i = 1; i < timed->rounds; i++) seconds = fmin(seconds, timed->seconds[i]);
+    return 1e-9 * timed->operations / seconds;
+}
+
 static void report_limit(const machine *host, limit what, const char *core, int threads, int rounds) {
     contender timed = what.loop ? loop_contender(what.loop, threads) : memory_contender(what.access, threads);
     const char *name = what.loop ? what.loop->name : timed.name;
@@ -58,7 +66,7 @@ static void report_limit(const machine *host, limit what, const char *core, int 
     report_text("limit", 14, name);
     report_text("type", 4, what.loop ? type_names[what.loop->type] : "");
     report_integer("threads", threads);
-    report_number("rate", 1, contender_rate(&timed));
+    report_number("rate", 1, best_rate(&timed));
     report_text("unit", 6, what.loop ? type_rate_unit(what.loop->type) : "GB/s");
     report_text("core", host->name_width, core);
     report_end_row();
