@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_CORE_KINDS = 8 };
+enum { MAX_CORE_KINDS = 8, MAX_LIMITS = 32 };
 
 typedef struct core_kind {
     char name[CPU_NAME_SIZE];
@@ -19,7 +19,7 @@ typedef struct core_kind {
 typedef struct machine {
     cpu_set_t allowed;
     core_kind kinds[MAX_CORE_KINDS];
-    int kind_count, name_width;
+    int kind_count;
 } machine;
 
 static void add_cpu(machine *host, int cpu) {
@@ -29,7 +29,6 @@ static void add_cpu(machine *host, int cpu) {
     while (kind < host->kind_count && strcmp(host->kinds[kind].name, name) != 0) kind++;
     if (kind == MAX_CORE_KINDS) return;
     if (kind == host->kind_count) memcpy(host->kinds[host->kind_count++].name, name, sizeof name);
-    if ((int)strlen(name) > host->name_width) host->name_width = (int)strlen(name);
     CPU_SET(cpu, &host->kinds[kind].cpus);
 }
 
@@ -46,55 +45,57 @@ static void find_core_kinds(machine *host) {
     sched_setaffinity(0, sizeof host->allowed, &host->allowed);
 }
 
-typedef struct limit {
-    const peak_loop *loop; /* NULL for memory */
-    memory_access access;
-} limit;
-
-/* Nothing is paired with these figures, and a disturbance can only lower them. */
+/* A disturbance can only lower these figures. */
 static double best_rate(const contender *timed) {
     double seconds = timed->seconds[0];
     for (int i = 1; i < timed->rounds; i++) seconds = fmin(seconds, timed->seconds[i]);
     return 1e-9 * timed->operations / seconds;
 }
 
-static void report_limit(const machine *host, limit what, const char *core, int threads, int rounds) {
-    contender timed = what.loop ? loop_contender(what.loop, threads) : memory_contender(what.access, threads);
-    const char *name = what.loop ? what.loop->name : timed.name;
-    progress_show("peak: %s", name);
-    race(&timed, 1, rounds, name);
-    report_text("limit", 14, name);
-    report_text("type", 4, what.loop ? type_names[what.loop->type] : "");
-    report_integer("threads", threads);
-    report_number("rate", 1, best_rate(&timed));
-    report_text("unit", 6, what.loop ? type_rate_unit(what.loop->type) : "GB/s");
-    report_text("core", host->name_width, core);
-    report_end_row();
-    race_release(&timed, 1);
+static bool is_wanted(const peak_loop *loop, const bench_options *options) {
+    return peak_loop_usable(loop) && (options->type < 0 || (int)loop->type == options->type);
 }
 
-static void report_on_all_cores(const machine *host, limit what, const bench_options *options) {
-    for (const core_kind *kind = host->kinds; kind < host->kinds + host->kind_count; kind++) {
-        sched_setaffinity(0, sizeof kind->cpus, &kind->cpus);
-        report_limit(host, what, kind->name, 1, options->rounds);
+/* All limits take turns in one race, so that a slow spell of the machine spoils none of them. */
+static void report_limits(const char *core, int threads, const bench_options *options) {
+    const peak_loop *loops[MAX_LIMITS] = {0}; /* NULL for memory */
+    contender limits[MAX_LIMITS];
+    int count = 0;
+    for (const peak_loop *loop = peak_loops; loop->name && count < MAX_LIMITS - 2; loop++) {
+        if (!is_wanted(loop, options)) continue;
+        loops[count] = loop;
+        limits[count++] = loop_contender(loop, threads);
     }
-    sched_setaffinity(0, sizeof host->allowed, &host->allowed);
-    if (options->threads > 1)
-        report_limit(host, what, host->kind_count > 1 ? "all" : host->kinds[0].name, options->threads, options->rounds);
+    limits[count++] = memory_contender(MEMORY_READ, threads);
+    limits[count++] = memory_contender(MEMORY_COPY, threads);
+    progress_show("peak: %s, %d thread%s", core, threads, threads == 1 ? "" : "s");
+    race(limits, count, options->rounds, "the peak");
+    for (int i = 0; i < count; i++) {
+        report_text("limit", 14, loops[i] ? loops[i]->name : limits[i].name);
+        report_text("type", 4, loops[i] ? type_names[loops[i]->type] : "");
+        report_integer("threads", threads);
+        report_number("rate", 1, best_rate(&limits[i]));
+        report_text("unit", 6, loops[i] ? type_rate_unit(loops[i]->type) : "GB/s");
+        report_text("core", 0, core);
+        report_end_row();
+    }
+    race_release(limits, count);
 }
 
 int command_peak(const bench_options *options) {
+    const peak_loop *first = peak_loops;
+    while (first->name && !is_wanted(first, options)) first++;
+    if (!first->name) bench_warn("this CPU has no %s arithmetic", type_names[options->type]);
+
     machine host = {0};
     find_core_kinds(&host);
     report_section(SECTION_ROWS, "peak", "Measured peaks");
-    bool any = false;
-    for (const peak_loop *loop = peak_loops; loop->name; loop++) {
-        if (!peak_loop_usable(loop) || (options->type >= 0 && (int)loop->type != options->type)) continue;
-        report_on_all_cores(&host, (limit){.loop = loop}, options);
-        any = true;
+    for (const core_kind *kind = host.kinds; kind < host.kinds + host.kind_count; kind++) {
+        sched_setaffinity(0, sizeof kind->cpus, &kind->cpus);
+        report_limits(kind->name, 1, options);
     }
-    if (!any && options->type >= 0) bench_warn("this CPU has no %s arithmetic", type_names[options->type]);
-    report_on_all_cores(&host, (limit){.access = MEMORY_READ}, options);
-    report_on_all_cores(&host, (limit){.access = MEMORY_COPY}, options);
+    sched_setaffinity(0, sizeof host.allowed, &host.allowed);
+    if (options->threads > 1)
+        report_limits(host.kind_count > 1 ? "all" : host.kinds[0].name, options->threads, options);
     return EXIT_SUCCESS;
 }
