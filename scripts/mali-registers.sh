@@ -1,13 +1,13 @@
 #!/bin/bash
 # Compiles the default OpenCL kernels with Mesa's Mali compiler, without a Mali, and prints their registers and spills.
 # Fails if a kernel does not compile, or on G52 or G610 if it spills or keeps an array in memory.
-# Usage: [BUILD=build/aarch64] [GPUS='T860 G52 G610'] mali-registers.sh [TEXT [VH VW VC WIDTH UNROLL]]
+# Usage: [BUILD=build/mali] [GPUS='T860 G52 G610'] mali-registers.sh [TEXT [VH VW VC WIDTH UNROLL]]
 #   TEXT keeps the programs with it in their name, such as 'f16 direct', and the numbers replace their tile.
 # Needs Debian's gcc-aarch64-linux-gnu, qemu-user and debian-archive-keyring. Mesa for arm64 is unpacked in $BUILD.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-build=${BUILD:-build/aarch64}
+build=${BUILD:-build/mali}
 read -ra gpus <<<"${GPUS:-T860 G52 G610}"
 declare -A gpu_ids=([T860]=860 [G52]=7212 [G610]=a867)
 mkdir -p "$build"
@@ -42,7 +42,7 @@ compile_for() {
 }
 
 fetch_mesa
-make -s -j"$(nproc)" CC=aarch64-linux-gnu-gcc BUILD="$build" HWLOC=0 OPENCL=1 "$build/mali_registers"
+make -s -j"$(nproc)" CC=aarch64-linux-gnu-gcc BUILD="$build" HWLOC=0 OPENCL=1 CFLAGS=-O0 "$build/mali_registers"
 status=0
 for gpu in "${gpus[@]}"; do
     strict=1

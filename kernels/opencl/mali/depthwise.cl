@@ -106,11 +106,11 @@ kernel void depthwise(global const stored *input, ulong input_offset, global con
     const int bias_at = layer.epilogue.bias_at;
     const floatv bias = bias_at < 0 ? (floatv)0 : to_floatv(load_weights(weights + bias_at + block, channel));
     const int lanes = NHWC ? layer.out.channels - channel : layer.out.width - origin.x;
-    UNROLLED for (int i = 0; i < VW; i++) {
+    ROLLED for (int i = 0; i < VW; i++, next_pixel(&sums)) {
         const place at = place_of_vector(origin, i);
-        if (!inside(layer.out, at.y, at.x)) continue;
+        if (!inside(layer.out, at.y, at.x)) break;
         const int offset = offset_of(layer.out, at.z, at.y, at.x, channel);
-        finish(sums.total[i][0], bias, layer.epilogue, residual + residual_offset + offset,
+        finish(sums.total[0][0], bias, layer.epilogue, residual + residual_offset + offset,
                output + output_offset + offset, 1, lanes);
     }
 }

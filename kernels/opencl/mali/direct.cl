@@ -94,9 +94,9 @@ kernel void convolve(global const real *tiles, ulong tiles_offset, global const 
     if (overflowed(&sums, PIXELS)) convolve_tile(&sums, tiles, filters, layer.group_inputs, true);
 
     const place origin = tile_origin(layer, index);
-    UNROLLED for (int p = 0; p < PIXELS; p++) {
+    ROLLED for (int p = 0; p < PIXELS; p++, next_pixel(&sums)) {
         const place at = origin + (place)(p % VW, p / VW, 0);
         if (!inside(layer.out, at.y, at.x)) continue;
-        finish_pixel(&sums, p, layer, at, group, channel, weights, residual + residual_offset, output + output_offset);
+        finish_pixel(&sums, layer, at, group, channel, weights, residual + residual_offset, output + output_offset);
     }
 }

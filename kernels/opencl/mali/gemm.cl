@@ -100,11 +100,9 @@ kernel void multiply(global const real *rows, ulong rows_offset, global const st
     if (overflowed(&sums, VW)) multiply_panels(&sums, rows, own_columns, layer.depth, true);
 
     place at = locate((layer.first + panel) * VW, layer.out.height, layer.out.width);
-    UNROLLED for (int r = 0; r < VW; r++) {
-        if (at.z < layer.batch) {
-            finish_pixel(&sums, r, layer, at, group, column, columns, residual + residual_offset,
-                         output + output_offset);
-        }
+    ROLLED for (int r = 0; r < VW && at.z < layer.batch; r++) {
+        finish_pixel(&sums, layer, at, group, column, columns, residual + residual_offset, output + output_offset);
+        next_pixel(&sums);
         at = next_place(at, layer.out.height, layer.out.width);
     }
 }
@@ -137,5 +135,5 @@ kernel void multiply_row(global const stored *row, ulong row_offset, global cons
     multiply_in_place(&sums, row, columns + column * layer.depth, layer.depth, false);
     if (overflowed(&sums, 1)) multiply_in_place(&sums, row, columns + column * layer.depth, layer.depth, true);
 
-    finish_pixel(&sums, 0, layer, (place)0, 0, column, columns, residual + residual_offset, output + output_offset);
+    finish_pixel(&sums, layer, (place)0, 0, column, columns, residual + residual_offset, output + output_offset);
 }

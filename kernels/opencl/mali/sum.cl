@@ -61,6 +61,13 @@ INLINE bool overflowed(const tile *sums, int pixels) {
     return any(isfinite(all) ? (intv)0 : (intv)-1);
 }
 
+/* Makes the next pixel's totals the first. The epilogue can then be a loop, and the tile still stays in registers. */
+INLINE void next_pixel(tile *sums) {
+    UNROLLED for (int p = 1; p < PIXELS; p++) {
+        UNROLLED for (int v = 0; v < VECTORS; v++) sums->total[p - 1][v] = sums->total[p][v];
+    }
+}
+
 /* Finishes count lanes that lie stride apart in the output. Comparisons keep a NaN that min and max would drop. */
 INLINE void finish(floatv total, floatv bias, weft_cl_epilogue epilogue, global const stored *residual,
                    global stored *output, int stride, int count) {
@@ -72,8 +79,8 @@ INLINE void finish(floatv total, floatv bias, weft_cl_epilogue epilogue, global 
     store_lanes(to_realv(x), output, stride, count);
 }
 
-/* Finishes one pixel's vectors, which start at a channel of the given group. The bias is padded as the weights are. */
-INLINE void finish_pixel(const tile *sums, int p, weft_cl_layer layer, place at, int group, int channel,
+/* Finishes the first pixel, whose vectors start at a channel of this group. The bias is padded like the weights. */
+INLINE void finish_pixel(const tile *sums, weft_cl_layer layer, place at, int group, int channel,
                          global const stored *weights, global const stored *residual, global stored *output) {
     const int bias_at = layer.epilogue.bias_at + group * ceil_div(layer.group_outputs, VC) * VC;
     UNROLLED for (int v = 0; v < VECTORS; v++) {
@@ -81,7 +88,7 @@ INLINE void finish_pixel(const tile *sums, int p, weft_cl_layer layer, place at,
         if (first >= layer.group_outputs) continue;
         const floatv bias = layer.epilogue.bias_at < 0 ? (floatv)0 : to_floatv(load_vector(weights + bias_at + first));
         const int offset = offset_of(layer.out, at.z, at.y, at.x, group * layer.group_outputs + first);
-        finish(sums->total[p][v], bias, layer.epilogue, residual + offset, output + offset, layer.out.channel_stride,
+        finish(sums->total[0][v], bias, layer.epilogue, residual + offset, output + offset, layer.out.channel_stride,
                layer.group_outputs - first);
     }
 }

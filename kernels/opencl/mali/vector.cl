@@ -14,14 +14,15 @@
 #define JOIN(a, b) PASTE(a, b)
 #define PRAGMA(text) _Pragma(#text)
 #define UNROLL_BY(count) PRAGMA(unroll count)
+#define ROLLED UNROLL_BY(1)
 #define INLINE static inline __attribute__((always_inline))
 
 #if UNROLL
 #define UNROLLED PRAGMA(unroll)
 #define MAIN_LOOP UNROLL_BY(UNROLL)
 #else
-#define UNROLLED UNROLL_BY(1)
-#define MAIN_LOOP UNROLL_BY(1)
+#define UNROLLED ROLLED
+#define MAIN_LOOP ROLLED
 #endif
 
 /* For the loop along a row of a filter, in programs that have one. */
@@ -29,7 +30,7 @@
 #if KW <= MOST_UNROLLED_TAPS
 #define TAP_LOOP UNROLLED
 #else
-#define TAP_LOOP UNROLL_BY(1)
+#define TAP_LOOP ROLLED
 #endif
 
 #if WIDTH == 1
