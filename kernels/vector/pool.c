@@ -152,18 +152,32 @@ typedef struct strip {
     float divisors[COLUMNS];
 } strip;
 
+VEC_INLINE void reduce_vector(const real *from, int64_t pitch, int64_t rows, real *to, int64_t lanes, bool maximum) {
+    vec total = vec_load_upto(from, lanes);
+    for (int64_t y = 1; y < rows; y++) total = combine(total, vec_load_upto(from + y * pitch, lanes), maximum);
+    vec_store_upto(to, total, lanes);
+}
+
+/* The last vector overlaps its neighbour. */
+VEC_INLINE void reduce_line(const real *from, int64_t pitch, int64_t rows, real *to, int64_t width, bool maximum) {
+    int64_t last = width - VEC_LANES;
+    for (int64_t x = 0; x < last; x += VEC_LANES) reduce_vector(from + x, pitch, rows, to + x, VEC_LANES, maximum);
+    reduce_vector(from + last, pitch, rows, to + last, VEC_LANES, maximum);
+}
+
 VEC_INLINE void reduce_down(const weft_pool *p, const strip *s, const real *plane, range rows, real *line,
                             bool maximum) {
-    int64_t width = s->inside.end - s->inside.first;
+    int64_t width = s->inside.end - s->inside.first, count = rows.end - rows.first;
     const real *from = plane + rows.first * p->x.in + s->inside.first;
     real *to = line + (s->inside.first - s->origin);
-    for (int64_t i = 0; i < width; i += VEC_LANES) {
-        int64_t x = width < VEC_LANES ? 0 : least(i, width - VEC_LANES); /* the last vector overlaps its neighbour */
-        vec total = vec_load_upto(from + x, width);
-        for (int64_t y = 1; y < rows.end - rows.first; y++)
-            total = combine(total, vec_load_upto(from + y * p->x.in + x, width), maximum);
-        vec_store_upto(to + x, total, width);
-    }
+    if (width < VEC_LANES)
+        reduce_vector(from, p->x.in, count, to, width, maximum);
+    else if (count == 2)
+        reduce_line(from, p->x.in, 2, to, width, maximum);
+    else if (count == 3)
+        reduce_line(from, p->x.in, 3, to, width, maximum);
+    else
+        reduce_line(from, p->x.in, count, to, width, maximum);
 }
 
 VEC_INLINE vec load_strided(const real *from, int64_t stride) {
@@ -171,20 +185,33 @@ VEC_INLINE vec load_strided(const real *from, int64_t stride) {
     if (stride == 2) return vec_evens(vec_load(from), vec_load(from + VEC_LANES));
     vec v = vec_zero();
     VEC_UNROLL
-    for (int i = 0; i < VEC_LANES; i++) v[i] = from[i * stride];
+    for (int i = 0; i < VEC_LANES; i++)
+        v[i] = from[i * stride]; /* NOLINT(clang-analyzer-core.uninitialized.Assign): whole lines are filled */
     return v;
 }
 
-VEC_INLINE void reduce_across(const weft_pool *p, const strip *s, const real *line, float row_taps, int64_t at,
-                              bool maximum) {
+VEC_INLINE void reduce_taps(const weft_pool *p, const strip *s, const real *line, float row_taps, int64_t at,
+                            int64_t kernel, int64_t stride, bool maximum) {
     for (int64_t x = 0; x < s->count; x += VEC_LANES) {
-        const real *from = line + x * p->x.stride;
-        vec total = load_strided(from, p->x.stride);
-        for (int64_t tap = 1; tap < p->x.kernel; tap++)
-            total = combine(total, load_strided(from + tap, p->x.stride), maximum);
+        const real *from = line + x * stride;
+        vec total = load_strided(from, stride);
+        for (int64_t tap = 1; tap < kernel; tap++) total = combine(total, load_strided(from + tap, stride), maximum);
         if (!maximum) total /= vec_load(s->divisors + x) * vec_splat(row_taps);
         finish(p, at + x, total, s->count - x);
     }
+}
+
+/* The usual windows get loops of their own. */
+VEC_INLINE void reduce_across(const weft_pool *p, const strip *s, const real *line, float row_taps, int64_t at,
+                              bool maximum) {
+    if (p->x.stride == 2 && p->x.kernel == 2)
+        reduce_taps(p, s, line, row_taps, at, 2, 2, maximum);
+    else if (p->x.stride == 2 && p->x.kernel == 3)
+        reduce_taps(p, s, line, row_taps, at, 3, 2, maximum);
+    else if (p->x.stride == 1)
+        reduce_taps(p, s, line, row_taps, at, p->x.kernel, 1, maximum);
+    else
+        reduce_taps(p, s, line, row_taps, at, p->x.kernel, p->x.stride, maximum);
 }
 
 VEC_INLINE void pool_strip(const weft_pool *p, int64_t first, int64_t count, bool maximum) {
