@@ -13,9 +13,8 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnxruntime
@@ -29,8 +28,7 @@ TURN_SECONDS = 0.05
 PAUSE_SECONDS = 0.08  # lets the other library's idle threads stop spinning
 
 
-@dataclass
-class Layer:
+class Layer(NamedTuple):
     name: str
     kind: str
     input: str
@@ -51,22 +49,22 @@ class Layer:
         return (self.size + 2 * self.pad - self.kernel) // self.stride + 1
 
 
-def load_network(build: Path, name: str, random: Any) -> list[Layer]:
+def load_network(build: Path, network: str, random: Any) -> list[Layer]:
     """Takes the table of layers from the bench, and seeds their weights."""
-    command = [str(build / "weft-bench"), "net", name, "--rounds", "1", "--format", "json"]
+    command = [str(build / "weft-bench"), "net", network, "--rounds", "1", "--format", "json"]
     listing = subprocess.run(command, stdout=subprocess.PIPE, check=False)
     if listing.returncode:
         sys.exit(listing.returncode)
     layers = []
     for row in json.loads(listing.stdout)["layers"]:
         _, channels, size, _, out, kernel, _, stride, pad, groups = map(int, re.findall(r"\d+", row["shape"]))
-        wiring = row["layer"], row["kind"], row["input"], row["residual"], row["activation"]
-        layer = Layer(*wiring, channels, size, out, kernel, stride, pad, groups)
+        name, kind, source, residual = row["layer"], row["kind"], row["input"], row["residual"]
+        layer = Layer(name, kind, source, residual, row["activation"], channels, size, out, kernel, stride, pad, groups)
         if layer.kind not in POOLS:
             shape = (out, channels // groups, kernel, kernel) if layer.kind == "conv" else (out, channels)
-            layer.weights = random.random(shape, np.float32) - np.float32(0.5)
-            layer.weights *= np.float32((24 * out / layer.weights.size) ** 0.5)
-            layer.bias = random.uniform(-0.1, 0.1, out).astype(np.float32)
+            weights = random.random(shape, np.float32) - np.float32(0.5)
+            weights *= np.float32((24 * out / weights.size) ** 0.5)
+            layer = layer._replace(weights=weights, bias=random.uniform(-0.1, 0.1, out).astype(np.float32))
         layers.append(layer)
     return layers
 
