@@ -89,7 +89,8 @@ typedef struct weft_depthwise_planes {
 } weft_depthwise_planes;
 
 typedef struct weft_depthwise_routines {
-    int tile; /* outputs of a full tile */
+    int tile;      /* outputs of a full tile */
+    int long_tile; /* another choice, for 3 taps and WEFT_FEED_BROADCAST */
     int wide_tile, wide_vectors;
     void (*row)(const weft_depthwise_row *row);
     void (*stage)(const weft_depthwise_staging *staging);

@@ -7,6 +7,7 @@
 
 enum {
     TILE = VEC_REGISTERS >= 32 ? 14 : 8,
+    LONG_TILE = TILE + 2,
     MOST_TAPS = 7,
     LINE_VECTORS = 64 / sizeof(vec),
     WIDE_TILE = 4,
@@ -14,15 +15,14 @@ enum {
 };
 
 typedef struct form {
-    int taps, stride;
+    int length, taps, stride;
     weft_feed feed;
     bool planar; /* NCHW, where all lanes have the same weight */
     bool flat;   /* the tile lies along one NCHW row, which is visible as a whole or not at all */
 } form;
 
-VEC_INLINE int length_of(form f) { return f.feed == WEFT_FEED_WIDE ? WIDE_TILE : TILE; }
 VEC_INLINE int width_of(form f) { return f.feed == WEFT_FEED_WIDE ? WIDE_VECTORS : 1; }
-VEC_INLINE int inputs_of(form f) { return (length_of(f) - 1) * f.stride + f.taps; }
+VEC_INLINE int inputs_of(form f) { return (f.length - 1) * f.stride + f.taps; }
 VEC_INLINE bool fills_lanes(form f) { return f.feed == WEFT_FEED_WHOLE || f.feed == WEFT_FEED_WIDE; }
 
 /* What one tile reads. */
@@ -63,7 +63,8 @@ VEC_INLINE vec fetch(const reading *r, ptrdiff_t at, form f) {
     return vec_permute(vec_load_first(p, r->span), r->from);
 }
 
-VEC_INLINE void slide(vec sums[TILE], const reading *r, const real *weights, ptrdiff_t at, uint64_t visible, form f) {
+VEC_INLINE void slide(vec sums[LONG_TILE], const reading *r, const real *weights, ptrdiff_t at, uint64_t visible,
+                      form f) {
     vec taps[MOST_TAPS];
     VEC_UNROLL
     for (int tap = 0; tap < f.taps; tap++)
@@ -75,7 +76,7 @@ VEC_INLINE void slide(vec sums[TILE], const reading *r, const real *weights, ptr
             VEC_UNROLL
             for (int tap = 0; tap < f.taps; tap++) {
                 int out = (i - tap) / f.stride;
-                if (i >= tap && (i - tap) % f.stride == 0 && out < length_of(f))
+                if (i >= tap && (i - tap) % f.stride == 0 && out < f.length)
                     sums[out] = vec_fma(input, taps[tap], sums[out]);
             }
         }
@@ -84,7 +85,7 @@ VEC_INLINE void slide(vec sums[TILE], const reading *r, const real *weights, ptr
     }
 }
 
-VEC_INLINE void run_pass(vec sums[][TILE], const reading *r, const real *weights, ptrdiff_t at, uint64_t visible,
+VEC_INLINE void run_pass(vec sums[][LONG_TILE], const reading *r, const real *weights, ptrdiff_t at, uint64_t visible,
                          form f) {
     VEC_UNROLL
     for (int v = 0; v < width_of(f); v++)
@@ -100,9 +101,9 @@ static __attribute__((noinline)) void store_slowly(const vec *sums, const writin
     }
 }
 
-VEC_INLINE void store(vec sums[TILE], writing w, const weft_output *out, int length) {
+VEC_INLINE void store(vec sums[LONG_TILE], writing w, const weft_output *out, int length) {
     if (__builtin_expect(!w.whole, 0)) {
-        vec copy[TILE];
+        vec copy[LONG_TILE];
         VEC_UNROLL
         for (int i = 0; i < length; i++) copy[i] = sums[i];
         writing slow = w;
@@ -129,12 +130,12 @@ VEC_INLINE void store(vec sums[TILE], writing w, const weft_output *out, int len
 }
 
 VEC_INLINE void run_tile(const reading *r, const real *bias, writing w, const weft_output *out, form f) {
-    vec sums[WIDE_VECTORS][TILE];
+    vec sums[WIDE_VECTORS][LONG_TILE];
     VEC_UNROLL
     for (int v = 0; v < width_of(f); v++) {
         vec start = f.planar ? vec_splat(*bias) : vec_load_upto(bias + v * VEC_LANES, w.lanes);
         VEC_UNROLL
-        for (int i = 0; i < length_of(f); i++) sums[v][i] = start;
+        for (int i = 0; i < f.length; i++) sums[v][i] = start;
     }
     const real *weights = r->weights;
     const uint64_t all = (UINT64_C(1) << inputs_of(f)) - 1;
@@ -149,7 +150,7 @@ VEC_INLINE void run_tile(const reading *r, const real *bias, writing w, const we
     }
     VEC_UNROLL
     for (int v = 0; v < width_of(f); v++) {
-        store(sums[v], w, out, length_of(f));
+        store(sums[v], w, out, f.length);
         w.at += (ptrdiff_t)sizeof(vec);
     }
 }
@@ -302,39 +303,49 @@ VEC_INLINE void run_form(const void *work, form f) {
         run_row(work, f);
 }
 
+VEC_INLINE void run_three_taps(const void *work, const weft_slide *s, form f) {
+    f.taps = 3;
+    f.stride = 1;
+    if (s->stride == 1) {
+        run_form(work, f);
+        return;
+    }
+    f.stride = 2;
+    run_form(work, f);
+}
+
 VEC_INLINE void run_slide(const void *work, const weft_slide *s, weft_feed feed, bool planar) {
-    if (s->taps == 3 && s->stride == 1)
-        run_form(work, (form){3, 1, feed, planar, false});
-    else if (s->taps == 3)
-        run_form(work, (form){3, 2, feed, planar, false});
+    if (s->taps == 3)
+        run_three_taps(work, s, (form){.length = TILE, .feed = feed, .planar = planar});
     else if (s->taps == 5 && s->stride == 1)
-        run_form(work, (form){5, 1, feed, planar, false});
+        run_form(work, (form){TILE, 5, 1, feed, planar, false});
     else if (s->taps == 5)
-        run_form(work, (form){5, 2, feed, planar, false});
+        run_form(work, (form){TILE, 5, 2, feed, planar, false});
     else if (s->taps == 7)
-        run_form(work, (form){7, 1, feed, planar, false});
+        run_form(work, (form){TILE, 7, 1, feed, planar, false});
     else
-        run_form(work, (form){1, 1, feed, planar, false});
+        run_form(work, (form){TILE, 1, 1, feed, planar, false});
 }
 
 static void row(const weft_depthwise_row *work) {
-    if (WIDE_VECTORS > 1 && work->feed == WEFT_FEED_WIDE && work->slide->stride == 1)
-        run_row(work, (form){3, 1, WEFT_FEED_WIDE, false, false});
-    else if (WIDE_VECTORS > 1 && work->feed == WEFT_FEED_WIDE)
-        run_row(work, (form){3, 2, WEFT_FEED_WIDE, false, false});
+    const weft_slide *s = work->slide;
+    if (WIDE_VECTORS > 1 && work->feed == WEFT_FEED_WIDE)
+        run_three_taps(work, s, (form){.length = WIDE_TILE, .feed = WEFT_FEED_WIDE});
     else if (work->feed == WEFT_FEED_WHOLE)
-        run_slide(work, work->slide, WEFT_FEED_WHOLE, false);
-    else if (work->feed == WEFT_FEED_BROADCAST)
-        run_slide(work, work->slide, WEFT_FEED_BROADCAST, false);
+        run_slide(work, s, WEFT_FEED_WHOLE, false);
+    else if (work->feed == WEFT_FEED_PERMUTE)
+        run_slide(work, s, WEFT_FEED_PERMUTE, false);
+    else if (s->length == LONG_TILE)
+        run_three_taps(work, s, (form){.length = LONG_TILE, .feed = WEFT_FEED_BROADCAST});
     else
-        run_slide(work, work->slide, WEFT_FEED_PERMUTE, false);
+        run_slide(work, s, WEFT_FEED_BROADCAST, false);
 }
 
 static void planes(const weft_depthwise_planes *work) {
     if (work->slide->length == 1)
-        run_planes(work, (form){1, 1, WEFT_FEED_WHOLE, true, true});
+        run_planes(work, (form){TILE, 1, 1, WEFT_FEED_WHOLE, true, true});
     else
         run_slide(work, work->slide, WEFT_FEED_WHOLE, true);
 }
 
-const weft_depthwise_routines VEC_NAME(weft_depthwise) = {TILE, WIDE_TILE, WIDE_VECTORS, row, stage, planes};
+const weft_depthwise_routines VEC_NAME(weft_depthwise) = {TILE, LONG_TILE, WIDE_TILE, WIDE_VECTORS, row, stage, planes};

@@ -51,7 +51,7 @@ static bool choose_sizes(const weft_conv_layer *given, prepared *p) {
     int64_t lanes = layer->isa->vector_bytes / (int)sizeof(float), tile = layer->isa->depthwise->tile;
     bool flat = layer->out_h <= FLAT_ROWS && layer->out_w > layer->out_h * lanes;
     p->slide = weft_slide_for(layer, flat ? 1 : (int)tile);
-    int64_t spacing = p->slide.output_spacing, stretch = weft_min(layer->out_h, p->slide.length * spacing);
+    int64_t spacing = p->slide.output_spacing, stretch = weft_clamp(p->slide.length * spacing, 1, layer->out_h);
     p->strip_columns = weft_even_block(layer->out_w, flat ? FLAT_STRIP_TILES * tile * lanes : WIDEST_STRIP, lanes);
     p->phase = phase_values(layer, p->strip_columns, lanes) * (ptrdiff_t)sizeof(float);
     p->lead = (lanes - weft_ceil_div(d->pad_left, d->stride_w) % lanes) * (ptrdiff_t)sizeof(float);

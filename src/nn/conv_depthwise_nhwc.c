@@ -40,19 +40,23 @@ static prepared sizes_for(const weft_conv_layer *given) {
     prepared p = {.layer = weft_slide_layer(given)};
     const weft_conv_layer *layer = &p.layer;
     int64_t lanes = lanes_of(layer), together = groups_per_vector(layer), groups = layer->desc.groups;
-    p.slide = weft_slide_for(layer, layer->isa->depthwise->tile);
+    const weft_depthwise_routines *routines = layer->isa->depthwise;
+    p.slide = weft_slide_for(layer, routines->tile);
     p.feed = together > 1 ? WEFT_FEED_PERMUTE : WEFT_FEED_BROADCAST;
     p.vector_count = weft_ceil_div(groups, together) * weft_ceil_div(layer->group_out, lanes);
     p.fed_vectors = p.vector_count;
     if (layer->group_in == 1 && layer->group_out == 1) {
         p.feed = WEFT_FEED_WHOLE;
         p.fed_vectors = groups / lanes;
-        const weft_depthwise_routines *routines = layer->isa->depthwise;
         bool crowded = groups * (int64_t)sizeof(float) * p.slide.stride % CROWDED_STEP == 0;
         if (crowded && p.slide.taps == 3 && routines->wide_vectors > 1) {
             p.feed = WEFT_FEED_WIDE;
             p.slide = weft_slide_for(layer, routines->wide_tile);
         }
+    }
+    if (p.feed == WEFT_FEED_BROADCAST && p.slide.taps == 3) {
+        weft_slide longer = weft_slide_for(layer, routines->long_tile);
+        if (weft_slide_cycles(layer, &longer) < weft_slide_cycles(layer, &p.slide)) p.slide = longer;
     }
     p.image_cycles = weft_slide_cycles(layer, &p.slide) * (double)layer->out_h * (double)p.vector_count;
     if (p.feed == WEFT_FEED_PERMUTE) p.image_cycles *= 1.3;
