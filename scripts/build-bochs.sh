@@ -4,6 +4,8 @@
 # Bochs with AVX512_BF16; it is built from source because the packaged binary needs a newer glibc, and GTK.
 # Takes about three CPU minutes, once. Needs g++, cpio, genisoimage and debian-archive-keyring.
 set -eu -o pipefail
+# shellcheck source=scripts/private-apt.sh
+. "$(dirname "$0")/private-apt.sh"
 
 home=${XDG_CACHE_HOME:-$HOME/.cache}/weft/bochs
 if [[ -x $home/bochs ]]; then
@@ -15,17 +17,8 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
-# The system's own Debian mirror, or else the main one.
-# shellcheck disable=SC2016 # $(REPO_URI) is for apt
-mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p)
-source="[arch=amd64 signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] ${mirror:-https://deb.debian.org/debian}"
-printf '%s\n' "deb-src $source trixie main" "deb $source bookworm main" "deb $source trixie main" >sources.list
-mkdir -p lists/partial
-apt=(-qq -o "Dir::Etc::SourceList=$work/sources.list" -o Dir::Etc::SourceParts=- -o "Dir::State::Lists=$work/lists"
-    -o "Dir::Cache=$work" -o Dir::State::Status=/dev/null -o "APT::Sandbox::User=$(id -un)")
-
 fetch() {
-    apt-get "${apt[@]}" update
+    private_apt amd64 'deb bookworm' 'deb trixie' 'deb-src trixie'
     apt-get "${apt[@]}" source --tar-only bochs
     local kernel package
     kernel=$(apt-cache "${apt[@]}" show linux-image-cloud-amd64/bookworm | awk '/^Depends:/ { print $2 }')

@@ -4,7 +4,8 @@ set -u -o pipefail
 
 tidy=$1
 shift
-flags=()
+# With its default of 225000 nodes a function, the analyzer takes minutes over the unrolled vector loops.
+flags=(-Xclang -analyzer-config -Xclang max-nodes=30000)
 while (($#)); do
     case $1 in
     -c) source=$2 && shift ;;
