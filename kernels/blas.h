@@ -16,14 +16,13 @@ static inline weft_matrix weft_from(weft_matrix x, int64_t i, int64_t j) {
     return (weft_matrix){x.data + i * x.row + j * x.column, x.row, x.column};
 }
 
-/* C = alpha * A.B + beta * C as dot products, for a C of few rows. A and B are contiguous along k, and C may have any
- * strides. With beta 0, C is not read. */
-enum { WEFT_MAX_DOT_ROWS = 4 };
-typedef struct weft_dots {
+/* C = alpha * A.B + beta * C for a C of few rows and any strides. With beta 0, C is not read. */
+enum { WEFT_MAX_THIN_ROWS = 4 };
+typedef struct weft_thin {
     int64_t m, n, k;
     weft_matrix a, b, c;
     double alpha, beta;
-} weft_dots;
+} weft_thin;
 
 /* A small triangle T, and as many rows of X, contiguous and padded to whole vectors. */
 typedef struct weft_substitution {
@@ -33,7 +32,10 @@ typedef struct weft_substitution {
 } weft_substitution;
 
 typedef struct weft_blas_routines {
-    void (*dots)(const weft_dots *dots);
+    /* As dot products: A and B are contiguous along k. */
+    void (*dots)(const weft_thin *thin);
+    /* As sums of the rows of B, which are contiguous. `sums` has room for m rows of n, rounded up to 64 bytes. */
+    void (*row_sums)(const weft_thin *thin, void *sums);
     /* Any strides; fast where each side is contiguous one way or the other. */
     void (*copy)(weft_matrix to, weft_matrix from, int64_t rows, int64_t columns);
     void (*solve)(const weft_substitution *s);    /* X = inverse(T).X */

@@ -47,6 +47,8 @@
 #define TILE_SLOPE 164
 #define TILE_AHEAD 168
 #define TILE_AHEAD_STEP 176
+#define TILE_AHEAD_RUN 184
+#define TILE_AHEAD_PITCH 192
 #define TAP_A 0
 #define TAP_B 8
 #define TAP_SIZE 16
@@ -88,10 +90,11 @@ typedef struct weft_tile {
     int64_t tap_count;    /* at least 1 where taps is given */
     weft_output out;
     /* A hint: memory that a later call will want, to be brought into L2 at ahead_step bytes (at most one vector) for
-     * every step of every tile. It may run past the end of anything. With NULL, the next rows of A are fetched instead.
-     */
+     * every step of every tile. Unless ahead_run is 0, it lies in runs of that length, ahead_pitch apart, and a tile
+     * that ends beyond one run is followed by a tile that starts the next. It may reach past the end of anything.
+     * With NULL, the next rows of A are fetched instead. */
     const void *ahead;
-    ptrdiff_t ahead_step;
+    ptrdiff_t ahead_step, ahead_run, ahead_pitch;
 } weft_tile;
 
 #define WEFT_FIELD_AT(field, offset) _Static_assert(offsetof(weft_tile, field) == (offset), #field " moved")
@@ -120,6 +123,8 @@ WEFT_FIELD_AT(out.high, TILE_HIGH);
 WEFT_FIELD_AT(out.slope, TILE_SLOPE);
 WEFT_FIELD_AT(ahead, TILE_AHEAD);
 WEFT_FIELD_AT(ahead_step, TILE_AHEAD_STEP);
+WEFT_FIELD_AT(ahead_run, TILE_AHEAD_RUN);
+WEFT_FIELD_AT(ahead_pitch, TILE_AHEAD_PITCH);
 _Static_assert(offsetof(weft_tap, b) == TAP_B && sizeof(weft_tap) == TAP_SIZE, "weft_tap moved");
 #endif
 #endif

@@ -7,6 +7,11 @@ enum { MAX_DOT_COLUMNS = 6, LINE_VALUES = 64 / sizeof(real) };
 
 VEC_INLINE real *element(weft_matrix x, int64_t i, int64_t j) { return (real *)weft_from(x, i, j).data; }
 
+VEC_INLINE void store_scaled(const weft_thin *thin, int64_t i, int64_t j, real sum) {
+    real *c = element(thin->c, i, j), scaled = (real)thin->alpha * sum;
+    *c = thin->beta == 0 ? scaled : scaled + (real)thin->beta * *c;
+}
+
 VEC_INLINE real sum_of_lanes(vec v) {
     VEC_UNROLL
     for (int lanes = VEC_LANES; lanes > 1; lanes /= 2) v = vec_evens(v, v) + vec_odds(v, v);
@@ -26,10 +31,10 @@ VEC_INLINE void dot_step(vec sums[][MAX_DOT_COLUMNS], weft_matrix a, weft_matrix
     }
 }
 
-VEC_INLINE void dot_tile(const weft_dots *dots, int64_t first, int rows, int columns) {
-    weft_matrix a = dots->a, b = weft_from(dots->b, 0, first);
-    vec sums[WEFT_MAX_DOT_ROWS][MAX_DOT_COLUMNS] = {{{0}}};
-    int64_t p = 0, k = dots->k;
+VEC_INLINE void dot_tile(const weft_thin *thin, int64_t first, int rows, int columns) {
+    weft_matrix a = thin->a, b = weft_from(thin->b, 0, first);
+    vec sums[WEFT_MAX_THIN_ROWS][MAX_DOT_COLUMNS] = {{{0}}};
+    int64_t p = 0, k = thin->k;
     for (; p + LINE_VALUES <= k; p += LINE_VALUES) {
         VEC_UNROLL
         for (int j = 0; j < columns; j++) __builtin_prefetch(element(b, 0, columns + j) + p, 0, 2);
@@ -39,32 +44,94 @@ VEC_INLINE void dot_tile(const weft_dots *dots, int64_t first, int rows, int col
     }
     for (; p < k; p += VEC_LANES) dot_step(sums, a, b, rows, columns, p, k - p);
 
-    real totals[WEFT_MAX_DOT_ROWS][MAX_DOT_COLUMNS];
+    real totals[WEFT_MAX_THIN_ROWS][MAX_DOT_COLUMNS];
     VEC_UNROLL
     for (int i = 0; i < rows; i++) {
         VEC_UNROLL
         for (int j = 0; j < columns; j++) totals[i][j] = sum_of_lanes(sums[i][j]);
     }
-    real alpha = (real)dots->alpha, beta = (real)dots->beta;
     for (int i = 0; i < rows; i++)
-        for (int j = 0; j < columns; j++) {
-            real *c = element(dots->c, i, first + j);
-            *c = beta == 0 ? alpha * totals[i][j] : alpha * totals[i][j] + beta * *c;
-        }
+        for (int j = 0; j < columns; j++) store_scaled(thin, i, first + j, totals[i][j]);
 }
 
-VEC_INLINE void dot_rows(const weft_dots *dots, int rows, int columns) {
+VEC_INLINE void dot_rows(const weft_thin *thin, int rows, int columns) {
     int64_t j = 0;
-    for (; j + columns <= dots->n; j += columns) dot_tile(dots, j, rows, columns);
-    for (; j < dots->n; j++) dot_tile(dots, j, rows, 1);
+    for (; j + columns <= thin->n; j += columns) dot_tile(thin, j, rows, columns);
+    for (; j < thin->n; j++) dot_tile(thin, j, rows, 1);
 }
 
-static void dot_products(const weft_dots *dots) {
-    switch (dots->m) {
-    case 1: dot_rows(dots, 1, MAX_DOT_COLUMNS); break;
-    case 2: dot_rows(dots, 2, 4); break;
-    case 3: dot_rows(dots, 3, VEC_REGISTERS > 16 ? 4 : 3); break;
-    default: dot_rows(dots, 4, VEC_REGISTERS > 16 ? 4 : 3);
+static void dot_products(const weft_thin *thin) {
+    switch (thin->m) {
+    case 1: dot_rows(thin, 1, MAX_DOT_COLUMNS); break;
+    case 2: dot_rows(thin, 2, 4); break;
+    case 3: dot_rows(thin, 3, VEC_REGISTERS > 16 ? 4 : 3); break;
+    default: dot_rows(thin, 4, VEC_REGISTERS > 16 ? 4 : 3);
+    }
+}
+
+/* ---- Sums of rows ---- */
+
+enum { MAX_ROWS_OF_B = 8 };
+
+VEC_INLINE void add_to_sums(real *sums, int64_t stride, weft_matrix b, vec x[][MAX_ROWS_OF_B], int rows, int depth,
+                            int64_t j, int64_t lanes) {
+    vec totals[WEFT_MAX_THIN_ROWS];
+    VEC_UNROLL
+    for (int i = 0; i < rows; i++) totals[i] = vec_load(sums + i * stride + j);
+    VEC_UNROLL
+    for (int p = 0; p < depth; p++) {
+        vec values = vec_load_upto(element(b, p, 0) + j, lanes);
+        VEC_UNROLL
+        for (int i = 0; i < rows; i++) totals[i] = vec_fma(x[i][p], values, totals[i]);
+    }
+    VEC_UNROLL
+    for (int i = 0; i < rows; i++) vec_store(sums + i * stride + j, totals[i]);
+}
+
+/* Adds `depth` rows of B, from row `first` on. */
+VEC_INLINE void add_rows(const weft_thin *thin, real *sums, int64_t stride, int64_t first, int rows, int depth) {
+    weft_matrix b = weft_from(thin->b, first, 0);
+    vec x[WEFT_MAX_THIN_ROWS][MAX_ROWS_OF_B];
+    VEC_UNROLL
+    for (int i = 0; i < rows; i++) {
+        VEC_UNROLL
+        for (int p = 0; p < depth; p++) x[i][p] = vec_splat(*element(thin->a, i, first + p));
+    }
+    int64_t j = 0, n = thin->n;
+    for (; j + LINE_VALUES <= n; j += LINE_VALUES) {
+        VEC_UNROLL
+        for (int p = 0; p < depth; p++) __builtin_prefetch(element(b, depth + p, 0) + j, 0, 2);
+        VEC_UNROLL
+        for (int lane = 0; lane < LINE_VALUES; lane += VEC_LANES)
+            add_to_sums(sums, stride, b, x, rows, depth, j + lane, VEC_LANES);
+    }
+    for (; j < n; j += VEC_LANES) add_to_sums(sums, stride, b, x, rows, depth, j, n - j);
+}
+
+VEC_INLINE void add_all_rows(const weft_thin *thin, real *sums, int64_t stride, int rows, int depth) {
+    int64_t p = 0;
+    for (; p + depth <= thin->k; p += depth) add_rows(thin, sums, stride, p, rows, depth);
+    for (; p < thin->k; p++) add_rows(thin, sums, stride, p, rows, 1);
+}
+
+static void row_sums(const weft_thin *thin, void *sums) {
+    int64_t stride = (thin->n + LINE_VALUES - 1) / LINE_VALUES * LINE_VALUES;
+    memset(sums, 0, (size_t)(thin->m * stride) * sizeof(real));
+    switch (thin->m) {
+    case 1: add_all_rows(thin, sums, stride, 1, MAX_ROWS_OF_B); break;
+    case 2: add_all_rows(thin, sums, stride, 2, 6); break;
+    case 3: add_all_rows(thin, sums, stride, 3, 4); break;
+    default: add_all_rows(thin, sums, stride, 4, 4);
+    }
+    for (int64_t i = 0; i < thin->m; i++) {
+        const real *row = (const real *)sums + i * stride;
+        int64_t j = 0;
+        for (; thin->c.column == sizeof(real) && j + VEC_LANES <= thin->n; j += VEC_LANES) {
+            vec result = vec_splat((real)thin->alpha) * vec_load(row + j);
+            if (thin->beta != 0) result += vec_splat((real)thin->beta) * vec_load(element(thin->c, i, j));
+            vec_store(element(thin->c, i, j), result);
+        }
+        for (; j < thin->n; j++) store_scaled(thin, i, j, row[j]);
     }
 }
 
@@ -121,4 +188,4 @@ VEC_INLINE void substitute(weft_substitution s, bool solving) {
 static void solve(const weft_substitution *s) { substitute(*s, true); }
 static void multiply(const weft_substitution *s) { substitute(*s, false); }
 
-const weft_blas_routines VEC_NAME(weft_blas) = {dot_products, copy, solve, multiply};
+const weft_blas_routines VEC_NAME(weft_blas) = {dot_products, row_sums, copy, solve, multiply};

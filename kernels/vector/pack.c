@@ -4,24 +4,29 @@
 
 enum { STEPS_AT_ONCE = 8 };
 
-VEC_INLINE void copy_steps(real *to, const char *from, ptrdiff_t step, int64_t steps, int64_t width, int64_t lines) {
-    for (int64_t p = 0; p < steps; p++) {
-        for (int64_t line = 0; line < lines; line += 64 / (int64_t)sizeof(real))
-            __builtin_prefetch((const real *)(from + (p + STEPS_AT_ONCE) * step) + line);
-        copy_values(to + p * width, (const real *)(from + p * step), lines);
+VEC_INLINE void copy_steps(weft_pack pack, int64_t first, int64_t steps, int64_t width) {
+    const char *from = (const char *)pack.from + first * pack.step;
+    char *to = (char *)((real *)pack.to + first * width);
+    const int64_t bytes = width * (int64_t)sizeof(real);
+    int64_t lines = pack.lines;
+    for (int64_t done = 0, fetched = 0; lines >= width; lines -= width, done += bytes, to += pack.panel) {
+        for (; fetched < done + bytes; fetched += 64) {
+            VEC_UNROLL
+            for (int64_t p = 0; p < steps; p++) __builtin_prefetch(from + (p + STEPS_AT_ONCE) * pack.step + fetched);
+        }
+        VEC_UNROLL
+        for (int64_t p = 0; p < steps; p++)
+            copy_values((real *)to + p * width, (const real *)(from + p * pack.step + done), width);
     }
+    for (int64_t p = 0; lines && p < steps; p++)
+        copy_values((real *)to + p * width, (const real *)(from + p * pack.step) + pack.lines - lines, lines);
 }
 
 /* Lines lie side by side already. A few steps at a time cross all panels, so that memory is read in long runs. */
 VEC_INLINE void pack_by_copying(weft_pack pack, int64_t width) {
-    for (int64_t p = 0; p < pack.depth; p += STEPS_AT_ONCE) {
-        int64_t steps = smaller(STEPS_AT_ONCE, pack.depth - p), lines = pack.lines;
-        const char *from = (const char *)pack.from + p * pack.step;
-        char *to = (char *)((real *)pack.to + p * width);
-        for (; lines >= width; lines -= width, from += width * sizeof(real), to += pack.panel)
-            copy_steps((real *)to, from, pack.step, steps, width, width);
-        if (lines) copy_steps((real *)to, from, pack.step, steps, width, lines);
-    }
+    int64_t p = 0;
+    for (; p + STEPS_AT_ONCE <= pack.depth; p += STEPS_AT_ONCE) copy_steps(pack, p, STEPS_AT_ONCE, width);
+    for (; p < pack.depth; p++) copy_steps(pack, p, 1, width);
 }
 
 static void pack_by_transposing(weft_pack pack) {

@@ -8,7 +8,7 @@ VEC_INLINE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
 VEC_INLINE void copy_values(real *to, const real *from, int64_t count) {
     int64_t i = 0;
-    for (; i + VEC_LANES <= count; i += VEC_LANES) vec_store(to + i, vec_load(from + i));
+    _Pragma("GCC unroll 4") for (; i + VEC_LANES <= count; i += VEC_LANES) vec_store(to + i, vec_load(from + i));
     if (i == count) return;
     if (__builtin_constant_p(count))
         memcpy((void *)(to + i), (const void *)(from + i), (size_t)(count - i) * sizeof(real));

@@ -38,11 +38,12 @@
 #define FIRST_TAP -24(%rsp)
 #define END_TAP -32(%rsp)
 #define PARTIAL_BYTES -40(%rsp)
-#define AHEAD_ROWS -48(%rsp)
-#define AHEAD_ROW -56(%rsp)
+#define RUN_START -48(%rsp) /* of the run that AHEAD is in */
+#define RUN_BYTES -56(%rsp)
+#define RUN_PITCH -80(%rsp)
 #define AHEAD_STRIDE -64(%rsp)
 #define HEIGHT -72(%rsp) /* of this row of tiles */
-#define MASK -104(%rsp)
+#define MASK -112(%rsp)
 
 #define F32 0
 #define F64 1
@@ -355,17 +356,17 @@
 
 /* Moves on to the next tile, or jumps to `done` after the last. Clobbers rax and rdx. */
 .macro advance done
-    add $NV * VECTOR_BYTES, COLUMN
+    mov AHEAD, %rax
+    sub RUN_START, %rax
+    cmp RUN_BYTES, %rax
+    jb 7f
+    mov RUN_START, AHEAD
+    add RUN_PITCH, AHEAD
+    mov AHEAD, RUN_START
+7:  add $NV * VECTOR_BYTES, COLUMN
     cmp ROW_BYTES, COLUMN
     jae 1f
     add TILE_B_PANEL(ARGS), B_PANEL
-    cmpq $0, TILE_AHEAD(ARGS)
-    jne 2f
-    mov AHEAD_ROW, AHEAD
-    decq AHEAD_ROWS
-    jle 2f
-    add A_ROW, AHEAD
-    mov AHEAD, AHEAD_ROW
     jmp 2f
 1:  mov HEIGHT, %rax
     add %rax, ROW
@@ -383,8 +384,7 @@
 .endm
 
 /* Takes the rows that are left in rax. A last tile too short to keep the core busy evens out with the one before
- * it, unless A is in panels. Unless the caller names a stream, the first MR tiles each prefetch a row of the next
- * panel of A. */
+ * it, unless A is in panels. Unless the caller names a stream, each tile prefetches one of the next rows of A. */
 .macro start_row_of_tiles
     cmp $MR, %rax
     jbe 6f
@@ -403,16 +403,15 @@
     jne 3f
     mov TILE_A_PANEL(ARGS), AHEAD
     add A_PANEL, AHEAD
-    mov AHEAD, AHEAD_ROW
-    movq $MR, AHEAD_ROWS
+    mov AHEAD, RUN_START
 3:
 .endm
 
-.macro jump_unless_whole_tile target
+.macro jump_unless_same_shape target
     lea NV * VECTOR_BYTES(COLUMN), %rax
     cmp ROW_BYTES, %rax
     ja \target
-    cmpq $MR, HEIGHT
+    cmpq $ROWS, HEIGHT
     jne \target
 .endm
 
@@ -425,24 +424,24 @@
     .endif
 .endm
 
-/* A burst of vector stores holds up all that follows it on Zen 3, for two cycles a store. So between two whole tiles
+/* A burst of vector stores holds up all that follows it on Zen 3, for two cycles a store. So between two wide tiles
  * the stores alternate with the next tile's first step. */
-.macro store_sums_and_start_next name, resume
+.macro store_sums_and_start_next name, shape
     mov OUT, PENDING
-    advance .L\name\()_store_and_return
-    jump_unless_whole_tile .L\name\()_store_and_continue
+    advance \shape\()_store_and_return
+    jump_unless_same_shape \shape\()_store_and_continue
     cmpq $0, TILE_K(ARGS)
-    je .L\name\()_store_and_continue
+    je \shape\()_store_and_continue
     prefetch_output_if_far
     mov FIRST_TAP, TAP
     start_tap
     step store_and_restart
     mov TILE_K(ARGS), COUNT
     dec COUNT
-    jmp \resume
+    jmp \shape\()_resume
 
     .irp then, return, continue
-.L\name\()_store_and_\then:
+\shape\()_store_and_\then:
         mov PENDING, OUT
         mov TILE_D_ROW(ARGS), OUT_ROW
         store_sums
@@ -463,8 +462,8 @@
         prefetch_output_if_far
         sum_over_taps .L\name\()_\rows\()_\vectors\()_\partial\()_resume
         epilogue
-        .if ROWS == MR && VECTORS == NV && !PARTIAL
-            store_sums_and_start_next \name, .L\name\()_\rows\()_\vectors\()_\partial\()_resume
+        .if VECTORS == NV && !PARTIAL
+            store_sums_and_start_next \name, .L\name\()_\rows\()_\vectors\()_\partial
         .else
             store_sums
             jmp .L\name\()_next_tile
@@ -519,10 +518,19 @@ function \name
     mov %rax, END_TAP
     mov TILE_AHEAD(ARGS), AHEAD
     mov A_STEP, %rax
+    xor %ecx, %ecx
+    mov A_ROW, %rdx
     test AHEAD, AHEAD
-    cmovnz TILE_AHEAD_STEP(ARGS), %rax
-    imul $AHEAD_EVERY, %rax
+    jz 1f
+    mov TILE_AHEAD_STEP(ARGS), %rax
+    mov TILE_AHEAD_RUN(ARGS), %rcx
+    dec %rcx /* makes a run of 0 endless */
+    mov TILE_AHEAD_PITCH(ARGS), %rdx
+    mov AHEAD, RUN_START
+1:  imul $AHEAD_EVERY, %rax
     mov %rax, AHEAD_STRIDE
+    mov %rcx, RUN_BYTES
+    mov %rdx, RUN_PITCH
     movq $0, ROW
     mov TILE_M(ARGS), %rax
     start_row_of_tiles

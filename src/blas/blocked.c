@@ -1,17 +1,22 @@
 /* What to pack for a product, and what to read where it lies. */
 #include "src/blas/paths.h"
+#include "src/blocking/prefetch.h"
 #include "src/packing/symmetric.h"
 #include "src/runtime/arithmetic.h"
 #include "src/runtime/dispatch.h"
 #include "src/runtime/memory.h"
 
+#include <math.h>
 enum {
     L1_WAY_BYTES = 4096,
     SAFE_ALIASED_ROWS = 6, /* leaves two ways of an 8-way L1 to B */
-    STREAMED_ROWS = 24,
-    STREAMED_DEPTH = 32,
+    STREAMED_ROWS = 12,
+    STREAMED_DEPTH = 16,
+    STRIP_ROWS = 32,
     SMALL_SIDE = 96,
-    L1_BLOCK_BYTES = 24 << 10
+    L1_BLOCK_BYTES = 32 << 10,
+    STREAMED_BYTES = 16 << 10,
+    NEAR_B_BYTES = 160 << 10
 };
 
 /* Whether runs this far apart crowd into a few sets of L1. */
@@ -22,8 +27,9 @@ static bool a_stays_in_place(const weft_gemm *gemm, const weft_kernel *kernel) {
     bool few_passes = gemm->n <= 2 * kernel->nr;
     if (kernel->wants_packed_a && !few_passes) return false;
     if (gemm->a.column == kernel->size) return kernel->mr <= SAFE_ALIASED_ROWS || !aliases(gemm->a.row, 1);
-    /* Transposed, a panel uses a sliver of each cache line, so the lines must stay near. */
-    return gemm->a.column <= 256 || (gemm->m * gemm->k <= SMALL_SIDE * SMALL_SIDE && !aliases(gemm->a.column, 8));
+    /* Transposed, a panel uses a sliver of each cache line, so the lines must stay near or be used little. */
+    return few_passes || gemm->a.column <= 256 ||
+           (gemm->m * gemm->k <= SMALL_SIDE * SMALL_SIDE && !aliases(gemm->a.column, 8));
 }
 
 /* With few rows of A, each value of B is used too seldom to be worth packing. B is then read a few whole rows at a
@@ -32,12 +38,24 @@ static bool b_is_streamed(const weft_gemm *gemm, int size) {
     return gemm->b.column == size && gemm->m <= STREAMED_ROWS && gemm->n * size > 512;
 }
 
+/* With a few more, B is read in strips of one panel. The hardware follows the stride, unless the rows alias. */
+static bool b_is_read_in_strips(const weft_gemm *gemm, int size) {
+    return gemm->b.column == size && gemm->m > STREAMED_ROWS && gemm->m <= STRIP_ROWS && gemm->n * size > 512 &&
+           !aliases(gemm->b.row, 8) && gemm->type <= WEFT_KERNEL_F64;
+}
+
 static bool b_stays_in_place(const weft_gemm *gemm, const weft_kernel *kernel) {
     if (gemm->n == 1) return true;
     if (gemm->b.column != kernel->size) return false;
-    /* Short rows close together are much like a panel already. */
-    return b_is_streamed(gemm, kernel->size) || gemm->b.row <= kernel->nr * kernel->size ||
-           (gemm->m <= SMALL_SIDE && gemm->b.row <= 512 && !aliases(gemm->b.row, 8));
+    if (b_is_streamed(gemm, kernel->size) || b_is_read_in_strips(gemm, kernel->size) ||
+        gemm->b.row <= kernel->nr * kernel->size)
+        return true;
+    /* Short rows close together are much like panels already, and more so if no vector straddles two cache lines. */
+    bool aligned = ((uintptr_t)gemm->b.data | (uintptr_t)gemm->b.row) % (uintptr_t)kernel->isa->vector_bytes == 0;
+    bool whole_lines =
+        aligned && kernel->nr * kernel->size % 64 == 0 && (gemm->b.row <= 512 || !aliases(gemm->b.row, 16));
+    if (whole_lines && gemm->b.row * gemm->k <= NEAR_B_BYTES && weft_has_few_rows(kernel, gemm->m)) return true;
+    return gemm->m <= SMALL_SIDE && gemm->b.row < 512;
 }
 
 static weft_source source_of(const weft_kernel *kernel, weft_side side, weft_matrix lines, bool in_place) {
@@ -48,7 +66,6 @@ static weft_source source_of(const weft_kernel *kernel, weft_side side, weft_mat
 /* Where B is one block wide, A is read once. Rows that run along k then want long runs, as far as B has room in L2.
  * Otherwise each block passes through L1 whole. */
 static int64_t depth_for_narrow_b(const weft_gemm *gemm, const weft_kernel *kernel, int64_t kc) {
-    if (gemm->type > WEFT_KERNEL_F64 || gemm->symmetric_a) return kc;
     if (gemm->a.column != kernel->size)
         return gemm->m + gemm->n <= SMALL_SIDE
                    ? weft_min(kc, weft_round_up(L1_BLOCK_BYTES / kernel->size / (gemm->m + gemm->n), 16))
@@ -59,10 +76,39 @@ static int64_t depth_for_narrow_b(const weft_gemm *gemm, const weft_kernel *kern
     return weft_max(kc, weft_even_block(gemm->k, deepest, 16));
 }
 
+/* Each tile prefetches one row of the next block of B, so with few tiles that block must be shallower, and wider. */
+static weft_blocks blocks_for_few_rows(const weft_gemm *gemm, const weft_kernel *kernel, weft_blocks blocks) {
+    weft_blocks limits = weft_block_limits(kernel);
+    int64_t area = limits.kc * limits.nc, deepest = (int64_t)sqrt((double)(area * gemm->m) / (kernel->mr * kernel->nr));
+    if (deepest >= blocks.kc || deepest < STREAMED_DEPTH) return blocks;
+    blocks.kc = weft_even_block(gemm->k, deepest, 16);
+    blocks.nc = weft_even_block(gemm->n, area / blocks.kc, kernel->nr);
+    return blocks;
+}
+
+static weft_blocks choose_blocks(const weft_gemm *gemm, const weft_kernel *kernel) {
+    /* A small product is one block, whatever the caches, and so runs no discovery. */
+    if (weft_max(weft_max(gemm->m, gemm->n), gemm->k) <= SMALL_SIDE)
+        return (weft_blocks){weft_round_up(gemm->m, kernel->mr), weft_round_up(gemm->k, kernel->k_interleave),
+                             weft_round_up(gemm->n, kernel->nr)};
+    weft_blocks blocks = weft_blocks_for(kernel, gemm->n, gemm->k);
+    if (gemm->type > WEFT_KERNEL_F64 || gemm->symmetric_a || gemm->symmetric_b) return blocks;
+    if (b_is_streamed(gemm, kernel->size))
+        return (weft_blocks){blocks.mc, weft_min(blocks.kc, STREAMED_DEPTH),
+                             weft_round_up(STREAMED_BYTES / kernel->size, kernel->nr)};
+    if (b_is_read_in_strips(gemm, kernel->size)) return (weft_blocks){blocks.mc, blocks.kc, kernel->nr};
+    if (gemm->n > blocks.nc) return gemm->b.column == kernel->size ? blocks_for_few_rows(gemm, kernel, blocks) : blocks;
+    if (gemm->k > blocks.kc) blocks.kc = depth_for_narrow_b(gemm, kernel, blocks.kc);
+    return blocks;
+}
+
 void weft_prepare_blocked(weft_blocked *blocked, const weft_gemm *gemm) {
     /* Rather than pack an A whose rows alias, for few uses, take a kernel that reads fewer of them at once. */
     int max_rows = aliases(gemm->a.row, 1) && gemm->n <= 1024 ? SAFE_ALIASED_ROWS : INT32_MAX;
-    const weft_kernel *kernel = weft_choose_kernel(gemm->type, gemm->m, gemm->n, max_rows);
+    int size = weft_sum_size(gemm->type);
+    /* Strips of two vectors use whole cache lines. */
+    int64_t width = b_is_read_in_strips(gemm, size) ? 2 * weft_active_isa()->vector_bytes / size : gemm->n;
+    const weft_kernel *kernel = weft_choose_kernel(gemm->type, gemm->m, width, max_rows);
     bool as_stored = gemm->type <= WEFT_KERNEL_F64;
     weft_matrix a = gemm->a, b = gemm->b;
     blocked->a = gemm->symmetric_a ? weft_symmetric_source(kernel, WEFT_SIDE_A, a.data, a.row, a.column)
@@ -71,15 +117,7 @@ void weft_prepare_blocked(weft_blocked *blocked, const weft_gemm *gemm) {
                      ? weft_symmetric_source(kernel, WEFT_SIDE_B, b.data, b.row, b.column)
                      : source_of(kernel, WEFT_SIDE_B, weft_transposed(b), as_stored && b_stays_in_place(gemm, kernel));
 
-    weft_blocks blocks = {weft_round_up(gemm->m, kernel->mr), weft_round_up(gemm->k, kernel->k_interleave),
-                          weft_round_up(gemm->n, kernel->nr)};
-    /* A small product is one block, whatever the caches, and so runs no discovery. */
-    if (weft_max(weft_max(gemm->m, gemm->n), gemm->k) > SMALL_SIDE) blocks = weft_blocks_for(kernel, gemm->n, gemm->k);
-    if (!blocked->b.copies && b_is_streamed(gemm, kernel->size)) {
-        blocks.kc = weft_min(blocks.kc, STREAMED_DEPTH);
-        blocks.nc = weft_round_up(weft_max(blocks.nc, 4096 / kernel->size), kernel->nr);
-    } else if (gemm->k > blocks.kc && gemm->n <= blocks.nc)
-        blocks.kc = depth_for_narrow_b(gemm, kernel, blocks.kc);
+    weft_blocks blocks = choose_blocks(gemm, kernel);
     blocked->product = (weft_product){.kernel = kernel,
                                       .m = gemm->m,
                                       .n = gemm->n,

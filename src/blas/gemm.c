@@ -10,6 +10,7 @@ enum {
     SMALL_DEPTH = 512,
     SMALL_PANEL_BYTES = 24 << 10,
     DOT_DEPTH = 32,
+    LONG_ROW_BYTES = 512,
     DEEP_DEPTH = 4096
 };
 
@@ -87,6 +88,11 @@ static bool swapping_pays(const weft_gemm *gemm, int size) {
     return m * k + 3 * m * n + idle_lanes * n * k / (double)lanes < 0.9 * n * k;
 }
 
+/* Dot products need a long k, and sums of rows need long rows as well. */
+static bool is_thin(int64_t m, int64_t n, int64_t k, weft_matrix b, int size) {
+    return m <= WEFT_MAX_THIN_ROWS && k >= DOT_DEPTH && (b.row == size || n * size >= LONG_ROW_BYTES);
+}
+
 /* The last columns, where they are so few that they would leave most of a vector idle. */
 static int64_t stray_columns(const weft_gemm *gemm, int size) {
     if (gemm->k < 2 * DOT_DEPTH || gemm->m < DOT_DEPTH || gemm->a.column != size) return 0;
@@ -105,11 +111,11 @@ static void run_with_strays_apart(const weft_gemm *gemm, int64_t strays) {
 }
 
 static __attribute__((noinline)) void run_general(const weft_gemm *gemm, int size) {
-    if (gemm->k >= DOT_DEPTH && gemm->m <= WEFT_MAX_DOT_ROWS && gemm->b.row == size && gemm->m <= gemm->n) {
-        weft_run_dots(gemm);
-    } else if (gemm->k >= DOT_DEPTH && gemm->n <= WEFT_MAX_DOT_ROWS && gemm->a.column == size) {
+    if (gemm->m <= gemm->n && is_thin(gemm->m, gemm->n, gemm->k, gemm->b, size)) {
+        weft_run_thin(gemm);
+    } else if (is_thin(gemm->n, gemm->m, gemm->k, weft_transposed(gemm->a), size)) {
         weft_gemm flipped = weft_gemm_transposed(*gemm);
-        weft_run_dots(&flipped);
+        weft_run_thin(&flipped);
     } else if (stray_columns(gemm, size)) {
         run_with_strays_apart(gemm, stray_columns(gemm, size));
     } else if (is_small(gemm, size) &&

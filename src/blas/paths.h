@@ -5,8 +5,8 @@
 
 #include "src/blas/gemm.h"
 
-/* Dot products, where m is at most WEFT_MAX_DOT_ROWS and B is contiguous along k. C may have any strides. */
-void weft_run_dots(const weft_gemm *gemm);
+/* For m of at most WEFT_MAX_THIN_ROWS. A and C may have any strides. */
+void weft_run_thin(const weft_gemm *gemm);
 
 /* Through a copy of C, for a C whose columns are contiguous, or whose one row has any stride. The shorter side of
  * C is at most WEFT_MAX_SWAPPED_SIDE. */

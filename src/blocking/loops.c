@@ -1,9 +1,10 @@
 #include "src/blocking/loops.h"
 
+#include "src/blocking/prefetch.h"
 #include "src/blocking/triangle.h"
 #include "src/runtime/arithmetic.h"
 
-enum { SLICE_ROWS = 96, MAX_SLICES = 64, NEAR_BYTES = 128 << 10 };
+enum { SLICE_ROWS = 96, MAX_SLICES = 64, NEAR_BYTES = 128 << 10, PREFETCH_DEPTH = 64 };
 
 int64_t weft_slice_rows(const weft_product *product) {
     if (!product->a->copies) return product->blocks.mc;
@@ -45,8 +46,10 @@ static weft_output output_of_block(const weft_product *product, weft_span depth)
         out.beta = product->kernel->type == WEFT_KERNEL_F64 ? (weft_scalar){.f64 = 1} : (weft_scalar){.f32 = 1};
     }
     if (depth.start + depth.count < product->k) out.flags &= WEFT_TILE_SCALE | WEFT_TILE_ADD;
-    /* Rows that follow closely are one stream, which the hardware fetches by itself. */
-    if (product->m * product->n * product->kernel->size > NEAR_BYTES && out.d_row > 64) out.flags |= WEFT_TILE_PREFETCH;
+    /* Rows that follow closely are one stream, which the hardware fetches by itself. A shallow tile that only stores
+     * ends before a prefetch could help. */
+    bool far = product->m * product->n * product->kernel->size > NEAR_BYTES && out.d_row > 64;
+    if (far && (depth.count >= PREFETCH_DEPTH || (out.flags & WEFT_TILE_ADD))) out.flags |= WEFT_TILE_PREFETCH;
     return out;
 }
 
@@ -58,14 +61,18 @@ static weft_region region_of(weft_span lines, weft_span depth) {
     return (weft_region){lines.start, lines.count, depth.start, depth.count};
 }
 
-/* A narrow B that is read in place is one run of memory, and its next block follows this one. That is worth more than
- * the next rows of A while A is short. */
-static void look_ahead_in_b(const weft_kernel *kernel, weft_tile *tile) {
-    if (tile->m > SLICE_ROWS || tile->b_step > 2 * tile->n * kernel->size || tile->b_panel != kernel->nr * kernel->size)
-        return;
-    int64_t tiles = weft_ceil_div(tile->m, kernel->mr) * weft_ceil_div(tile->n, kernel->nr);
-    tile->ahead = (const char *)tile->b + tile->k * tile->b_step;
-    tile->ahead_step = weft_min(weft_ceil_div(tile->b_step, tiles), kernel->isa->vector_bytes);
+/* The block of B that comes after this one, if that is worth prefetching. */
+static weft_footprint next_of_b(const weft_product *product, const weft_part *part, weft_span columns, weft_span depth,
+                                int64_t nc) {
+    if (product->n * product->k * product->kernel->value_size <= NEAR_BYTES ||
+        !weft_has_few_rows(product->kernel, product->m))
+        return (weft_footprint){0};
+    columns = block_at(part->columns, columns.start + nc, nc);
+    if (columns.count <= 0) {
+        columns = block_at(part->columns, part->columns.start, nc);
+        depth = block_at(part->depth, depth.start + depth.count, product->blocks.kc);
+    }
+    return depth.count > 0 ? weft_footprint_of(product->b, region_of(columns, depth)) : (weft_footprint){0};
 }
 
 /* One block of A against every block of B in the part. */
@@ -97,9 +104,10 @@ static void multiply_block(const weft_product *product, const weft_part *part, w
             weft_tile tile;
             weft_set_operands(&tile, *a, b, lines.count, columns.count, weft_steps(kernel, depth.count));
             tile.out = weft_output_at(&out, kernel->size, lines.start, columns.start);
-            if (!product->b->copies && columns.count == product->n) look_ahead_in_b(kernel, &tile);
             if (product->triangle)
                 weft_run_in_triangle(kernel, &tile, product->triangle, lines.start - columns.start);
+            else if (turn == slices - 1)
+                weft_run_prefetching(kernel, &tile, next_of_b(product, part, columns, depth, nc));
             else
                 weft_kernel_run(kernel, &tile);
         }

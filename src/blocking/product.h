@@ -49,6 +49,7 @@ static inline void weft_set_operands(weft_tile *tile, weft_view a, weft_view b, 
     tile->b_panel = b.panel;
     tile->taps = NULL;
     tile->ahead = NULL;
+    tile->ahead_run = 0;
 }
 
 #endif

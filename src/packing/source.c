@@ -71,3 +71,16 @@ weft_source weft_prepack(const weft_source *from, int64_t lines, int64_t depth, 
     from->fetch(from, (weft_region){0, lines, 0, depth}, to);
     return weft_packed_source(from->kernel, from->side, to, depth);
 }
+
+weft_footprint weft_footprint_of(const weft_source *source, weft_region region) {
+    const weft_kernel *kernel = source->kernel;
+    if (source->fetch == fetch_prepacked)
+        return (weft_footprint){fetch_prepacked(source, region, NULL).data,
+                                weft_steps(kernel, region.depth) * source->step, source->line_stride,
+                                weft_ceil_div(region.lines, weft_panel_width(kernel, source->side))};
+    if (source->fetch != fetch_in_place && source->fetch != fetch_by_packing) return (weft_footprint){0};
+    const char *start = fetch_in_place(source, region, NULL).data;
+    if (source->line_stride == kernel->value_size)
+        return (weft_footprint){start, region.lines * kernel->value_size, source->step, region.depth};
+    return (weft_footprint){start, region.depth * kernel->value_size, source->line_stride, region.lines};
+}

@@ -54,6 +54,16 @@ weft_source weft_strided_source(const weft_kernel *kernel, weft_side side, const
 weft_source weft_in_place_source(const weft_kernel *kernel, weft_side side, const void *data, ptrdiff_t line_stride,
                                  ptrdiff_t step);
 
+/* Memory in runs, pitch bytes apart. */
+typedef struct weft_footprint {
+    const char *start;
+    ptrdiff_t run, pitch;
+    int64_t runs;
+} weft_footprint;
+
+/* What fetching a region and using it will read. No runs for a kind of source that this file does not make. */
+weft_footprint weft_footprint_of(const weft_source *source, weft_region region);
+
 /* Panels over the whole depth, packed beforehand and laid out as weft_packed_view says. */
 weft_source weft_packed_source(const weft_kernel *kernel, weft_side side, const void *panels, int64_t depth);
 

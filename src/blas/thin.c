@@ -1,0 +1,70 @@
+/* Products with a thin output, which read the large operand once, where it lies, along its contiguous direction. */
+#include "src/blas/paths.h"
+#include "src/blocking/split.h"
+#include "src/runtime/arithmetic.h"
+#include "src/runtime/dispatch.h"
+
+/* A block of A, or of sums, stays in L1. Tasks are cut at multiples of every tile's width and of a cache line. */
+enum { BLOCK_BYTES = 16 << 10, COLUMN_UNIT = 48, DOT_TASKS_A_THREAD = 2 };
+
+typedef struct thin_job {
+    const weft_gemm *gemm;
+    bool as_dots;
+    int64_t tasks;
+} thin_job;
+
+static void run_dots(const weft_blas_routines *routines, weft_thin whole, int size, char *block) {
+    int64_t kc = weft_even_block(whole.k, BLOCK_BYTES / size / whole.m, 64 / size);
+    for (int64_t p = 0; p < whole.k; p += kc) {
+        weft_thin part = whole;
+        part.k = weft_min(kc, whole.k - p);
+        part.a = weft_from(whole.a, 0, p);
+        part.b = weft_from(whole.b, p, 0);
+        if (p) part.beta = 1;
+        if (whole.a.column != size) {
+            weft_matrix gathered = {block, kc * size, size};
+            routines->copy(gathered, part.a, part.m, part.k);
+            part.a = gathered;
+        }
+        routines->dots(&part);
+    }
+}
+
+static void run_row_sums(const weft_blas_routines *routines, weft_thin whole, int size, char *block) {
+    int64_t nc = weft_even_block(whole.n, BLOCK_BYTES / size / whole.m, 64 / size);
+    for (int64_t j = 0; j < whole.n; j += nc) {
+        weft_thin part = whole;
+        part.n = weft_min(nc, whole.n - j);
+        part.b = weft_from(whole.b, 0, j);
+        part.c = weft_from(whole.c, 0, j);
+        routines->row_sums(&part, block);
+    }
+}
+
+static void run_task(const void *context, int64_t task, weft_worker *worker) {
+    (void)worker;
+    const thin_job *job = context;
+    const weft_gemm *gemm = job->gemm;
+    weft_span columns = weft_part_of(gemm->n, COLUMN_UNIT, task, job->tasks);
+    weft_thin part = {.m = gemm->m,
+                      .n = columns.count,
+                      .k = gemm->k,
+                      .a = gemm->a,
+                      .b = weft_from(gemm->b, 0, columns.start),
+                      .c = weft_from(gemm->c, 0, columns.start),
+                      .alpha = gemm->alpha,
+                      .beta = gemm->beta};
+    _Alignas(64) char block[BLOCK_BYTES];
+    (job->as_dots ? run_dots : run_row_sums)(weft_active_isa()->blas[gemm->type], part, weft_sum_size(gemm->type),
+                                             block);
+}
+
+void weft_run_thin(const weft_gemm *gemm) {
+    int size = weft_sum_size(gemm->type);
+    int threads = weft_threads_for((double)gemm->n * (double)gemm->k * (double)(size * (1 + gemm->m)) / 64, NULL);
+    thin_job job = {gemm, gemm->b.row == size, 1};
+    /* Sums of rows are faster the longer their part of each row. */
+    if (threads > 1)
+        job.tasks = weft_min(job.as_dots ? threads * DOT_TASKS_A_THREAD : threads, weft_ceil_div(gemm->n, COLUMN_UNIT));
+    weft_run_job(&(weft_job){.run = run_task, .context = &job, .tasks = job.tasks, .threads = threads});
+}

@@ -1,0 +1,15 @@
+/* Fetching the next block of B while the kernel works on this one. */
+#ifndef WEFT_PREFETCH_H
+#define WEFT_PREFETCH_H
+
+#include "src/blocking/product.h"
+
+/* With more rows than this, fetching B takes too small a part of the time to be worth the room in L2. */
+static inline bool weft_has_few_rows(const weft_kernel *kernel, int64_t m) {
+    return m <= 32 * kernel->isa->vector_bytes / kernel->size;
+}
+
+/* Runs the block, and has its last rows bring `next` into L2. The rows before them prefetch A as usual. */
+void weft_run_prefetching(const weft_kernel *kernel, weft_tile *block, weft_footprint next);
+
+#endif
