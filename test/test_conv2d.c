@@ -163,6 +163,30 @@ static void workspace_does_not_grow_with_batch_or_image(void **state) {
     }
 }
 
+/* Layers whose halos or tiles are as large as they get. */
+static void workspace_is_bounded_for_odd_layers(void **state) {
+    (void)state;
+    static const int64_t layers[][6] = {
+        /* in_channels, in_w, kernel_h, kernel_w, stride, dilation */
+        {1, 9000, 45, 45, 45, 1}, {1, 9000, 45, 45, 1, 100}, {1, 2, 2000, 1, 2000, 1},
+        {3, 9000, 32, 32, 32, 1}, {4096, 9000, 1, 1, 2, 1},  {2048, 9000, 3, 3, 1, 64},
+    };
+    static float weights[2048 * 9];
+    for (size_t l = 0; l < COUNT_OF(layers); l++)
+        for (int i = 0; i < (layers[l][2] == 3 ? VARIANTS : 4); i++) {
+            weft_conv2d_desc d = variant(i, layers[l][0], layers[l][1], 1);
+            d.in_h = 2000000;
+            d.kernel_h = layers[l][2];
+            d.kernel_w = layers[l][3];
+            d.stride_h = d.stride_w = layers[l][4];
+            d.dilation_h = d.dilation_w = layers[l][5];
+            weft_conv2d_plan *plan = NULL;
+            assert_int_equal(weft_conv2d_create(&d, weights, NULL, &plan), WEFT_OK);
+            assert_in_range(weft_conv2d_workspace_size(plan), 1, 16 << 20);
+            weft_conv2d_destroy(plan);
+        }
+}
+
 /* Strides and pads far beyond the image leave a few outputs, of which only the middle one sees it. */
 static void huge_strides_and_pads_are_cheap(void **state) {
     (void)state;
@@ -273,6 +297,7 @@ int main(void) {
         cmocka_unit_test(bad_runs_write_nothing),
         cmocka_unit_test(each_failed_allocation_is_reported),
         cmocka_unit_test(workspace_does_not_grow_with_batch_or_image),
+        cmocka_unit_test(workspace_is_bounded_for_odd_layers),
         cmocka_unit_test(huge_strides_and_pads_are_cheap),
         cmocka_unit_test(nan_reaches_its_windows_and_little_else),
         cmocka_unit_test(errors_are_as_documented),

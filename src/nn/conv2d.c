@@ -115,7 +115,8 @@ weft_status weft_conv2d(const weft_conv2d_desc *desc, const void *weights, const
                         void *output, const weft_run_options *options) {
     weft_conv2d_plan *plan = NULL;
     weft_status status = weft_conv2d_create(desc, weights, bias, &plan);
-    if (status == WEFT_OK) status = weft_conv2d_run(plan, input, output, options);
+    if (!plan) return status;
+    status = weft_conv2d_run(plan, input, output, options);
     weft_conv2d_destroy(plan);
     return status;
 }

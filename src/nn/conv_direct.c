@@ -13,7 +13,7 @@
 
 #include <math.h>
 
-enum { VALUE = sizeof(float), BLOCK_PIXELS = 512, MAX_ROW_TILES = 40, MAX_PART = 1024 };
+enum { VALUE = sizeof(float), BLOCK_PIXELS = 512, MAX_ROW_TILES = 40, MAX_PART = 1024, MAX_HALO_BYTES = 4 << 20 };
 
 typedef struct direct {
     weft_conv_geometry g;
@@ -108,7 +108,9 @@ static void lay_out(const weft_conv_layer *layer, direct *p) {
     p->block_h = weft_even_block(p->g.y.out, weft_min(pixels / p->block_w, BLOCK_PIXELS), 1);
 
     int64_t side = weft_max(p->middle.first, p->g.x.out - p->middle.end);
-    p->sums_at = weft_halo_bytes(&p->g, p->block_h, p->middle_in_place ? weft_max(side, 1) : p->block_w, p->slice);
+    int64_t copied_w = p->middle_in_place ? weft_max(side, 1) : p->block_w;
+    while (p->block_h > 1 && weft_halo_bytes(&p->g, p->block_h, copied_w, p->slice) > MAX_HALO_BYTES) p->block_h /= 2;
+    p->sums_at = weft_halo_bytes(&p->g, p->block_h, copied_w, p->slice);
     p->taps_at = p->sums_at + (p->g.planar ? p->block_h * p->block_w * weft_conv_most_pitch(p->part) : 0);
     p->scratch_bytes = p->taps_at + p->slice.rows * p->slice.columns * sizeof(weft_tap);
     p->cycles = cycles_for(p);

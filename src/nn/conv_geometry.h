@@ -43,7 +43,7 @@ static inline int64_t weft_conv_tile_rows(int64_t left, int mr) {
 /* Bytes between pixels of this many channels in scratch, such that a register tile's do not share a cache set. */
 static inline ptrdiff_t weft_conv_pitch(int64_t channels, int64_t pixel_step) {
     ptrdiff_t bytes = channels * (ptrdiff_t)sizeof(float);
-    return bytes * pixel_step % 1024 == 0 ? bytes + 64 : bytes;
+    return bytes >= 256 && bytes * pixel_step % 1024 == 0 ? bytes + 64 : bytes;
 }
 
 /* No pitch for these channels or fewer is more. */
