@@ -143,9 +143,9 @@ static int run_loop(weft_call_loop *loop, int calls, int64_t alone_time, int64_t
 static void a_loop_of_small_calls_finds_the_faster_way(void **state) {
     (void)state;
     weft_call_loop loop = {0};
-    assert_in_range(run_loop(&loop, 4096, 10, 6), 1, 40);
-    assert_in_range(run_loop(&loop, 4096, 10, 16), 3900, 4095);
     assert_in_range(run_loop(&loop, 4096, 10, 6), 1, 100);
+    assert_in_range(run_loop(&loop, 4096, 10, 16), 3600, 4095);
+    assert_in_range(run_loop(&loop, 4096, 10, 6), 1, 1100); /* the verdict stands until the next trial */
     run_loop(&loop, 4096, 10, 16);
     assert_false(weft_loop_runs_alone(&loop, 60000, 0));
 }

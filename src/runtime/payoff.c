@@ -14,24 +14,32 @@ enum {
     SMALL_CYCLES = 700000      /* more always pays, even for waking a worker */
 };
 
-/* A trial, by the number of the call within each period. The first calls of each kind only move the data. */
-enum { TRY_THREADS = 48, TRY_ALONE = TRY_THREADS + 16, DECIDE = TRY_ALONE + 5, PERIOD = 1024 };
+/* The calls of a trial, which come first with threads and then alone, and the calls between two trials. */
+enum { WITH_THREADS = 16, ALONE = 5, SHORTEST_PAUSE = 48, LONGEST_PAUSE = 1024 };
 
 static _Atomic int64_t last_wanted;
 static atomic_bool forced;
 
 void weft_note_job_ended(void) { atomic_store_explicit(&last_wanted, weft_nanoseconds(), memory_order_relaxed); }
 
+/* The next trial comes as soon as trials cost about 1%, so a close or doubtful verdict does not stand for long. */
+static void end_trial(weft_call_loop *loop) {
+    loop->alone = loop->fastest[1] < loop->fastest[0];
+    int64_t better = weft_max(1, loop->fastest[loop->alone]);
+    int64_t lost = (loop->fastest[!loop->alone] - better) * (loop->alone ? WITH_THREADS : ALONE);
+    loop->call = -weft_clamp(100 * lost / better, SHORTEST_PAUSE, LONGEST_PAUSE);
+}
+
 bool weft_loop_runs_alone(weft_call_loop *loop, double cycles, int64_t now) {
-    if (cycles != loop->cycles) *loop = (weft_call_loop){.cycles = cycles};
-    uint64_t call = loop->calls++ % PERIOD;
-    if (call == TRY_THREADS) loop->fastest[0] = loop->fastest[1] = INT64_MAX;
+    if (cycles != loop->cycles) *loop = (weft_call_loop){.cycles = cycles, .call = -SHORTEST_PAUSE};
+    int64_t call = loop->call++;
+    if (call == 0) loop->fastest[0] = loop->fastest[1] = INT64_MAX;
     /* Of the calls with threads only the later half counts: until a worker is awake they run alone too. */
-    if (call > (TRY_THREADS + TRY_ALONE) / 2 && call <= DECIDE)
-        loop->fastest[loop->alone] = weft_min(loop->fastest[loop->alone], now - loop->last_call);
-    loop->last_call = now;
-    if (call == TRY_THREADS || call == TRY_ALONE) loop->alone = call == TRY_ALONE;
-    if (call == DECIDE) loop->alone = loop->fastest[1] < loop->fastest[0];
+    if (call > WITH_THREADS / 2)
+        loop->fastest[loop->alone] = weft_min(loop->fastest[loop->alone], now - loop->last_time);
+    loop->last_time = now;
+    if (call == 0 || call == WITH_THREADS) loop->alone = call == WITH_THREADS;
+    if (call == WITH_THREADS + ALONE) end_trial(loop);
     return loop->alone;
 }
 

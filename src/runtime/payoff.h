@@ -16,8 +16,8 @@ void weft_note_job_ended(void);
  * threads twice as slow as one. So now and then a long loop tries both ways, timed from one call to the next. */
 typedef struct weft_call_loop {
     double cycles;
-    uint64_t calls;
-    int64_t last_call;
+    int64_t call; /* counts from the start of a trial, and is negative before it */
+    int64_t last_time;
     int64_t fastest[2]; /* with threads, and alone */
     bool alone;
 } weft_call_loop;
