@@ -24,7 +24,8 @@ void weft_note_job_ended(void) { atomic_store_explicit(&last_wanted, weft_nanose
 
 /* The next trial comes as soon as trials cost about 1%, so a close or doubtful verdict does not stand for long. */
 static void end_trial(weft_call_loop *loop) {
-    loop->alone = loop->fastest[1] < loop->fastest[0];
+    /* Threads must win clearly: the calls alone had a spinning worker beside them. */
+    loop->alone = loop->fastest[1] - loop->fastest[1] / 16 < loop->fastest[0];
     int64_t better = weft_max(1, loop->fastest[loop->alone]);
     int64_t lost = (loop->fastest[!loop->alone] - better) * (loop->alone ? WITH_THREADS : ALONE);
     loop->call = -weft_clamp(100 * lost / better, SHORTEST_PAUSE, LONGEST_PAUSE);

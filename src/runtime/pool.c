@@ -21,9 +21,10 @@
 #include <unistd.h>
 
 enum {
-    YIELD_AFTER_NS = 20000, /* a spinning thread then lets others have its core */
-    RETIRE_AFTER_S = 5, /* a sleeping worker then ends, which frees its scratch and lets a host without threads exit */
-    WAKES_EACH = 4      /* sleepers are woken as a tree: a system call for each is slow on 64 cores */
+    YIELD_EVERY_NS = 20000, /* lets others have the core; more often would slow its other hardware thread */
+    RETIRE_AFTER_S =
+        5,         /* a worker asleep this long ends, which frees its scratch and lets a host without threads exit */
+    WAKES_EACH = 4 /* sleepers are woken as a tree: a system call for each is slow on 64 cores */
 };
 
 enum mailbox_state { ABSENT, IDLE, OFFERED, BUSY, BUSY_AWAITED };
@@ -56,7 +57,7 @@ static void futex_wake(atomic_int *word) { syscall(SYS_futex, word, FUTEX_WAKE_P
 
 /* Returns false if it is time to sleep instead. */
 static bool spin_until(const atomic_int *state, int wanted) {
-    for (int64_t start = 0;;) {
+    for (int64_t start = 0, yields = 0;;) {
         for (int i = 0; i < 32; i++) {
             if (atomic_load_explicit(state, memory_order_acquire) == wanted) return true;
             weft_relax();
@@ -64,7 +65,9 @@ static bool spin_until(const atomic_int *state, int wanted) {
         int64_t now = weft_nanoseconds();
         if (!start) start = now;
         if (now - start > WEFT_SPIN_NANOSECONDS) return false;
-        if (now - start > YIELD_AFTER_NS) sched_yield();
+        if (now - start < (yields + 1) * YIELD_EVERY_NS) continue;
+        yields++;
+        sched_yield();
     }
 }
 
