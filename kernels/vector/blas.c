@@ -36,8 +36,11 @@ VEC_INLINE void dot_tile(const weft_thin *thin, int64_t first, int rows, int col
     vec sums[WEFT_MAX_THIN_ROWS][MAX_DOT_COLUMNS] = {{{0}}};
     int64_t p = 0, k = thin->k;
     for (; p + LINE_VALUES <= k; p += LINE_VALUES) {
-        VEC_UNROLL
-        for (int j = 0; j < columns; j++) __builtin_prefetch(element(b, 0, columns + j) + p, 0, 2);
+        /* With less arithmetic than this, prefetches only compete with the loads. */
+        if (rows > 2) {
+            VEC_UNROLL
+            for (int j = 0; j < columns; j++) __builtin_prefetch(element(b, 0, columns + j) + p, 0, 2);
+        }
         VEC_UNROLL
         for (int lane = 0; lane < LINE_VALUES; lane += VEC_LANES)
             dot_step(sums, a, b, rows, columns, p + lane, VEC_LANES);
@@ -71,9 +74,9 @@ static void dot_products(const weft_thin *thin) {
 
 /* ---- Sums of rows ---- */
 
-enum { MAX_ROWS_OF_B = 8 };
+enum { ROWS_OF_B = 4 };
 
-VEC_INLINE void add_to_sums(real *sums, int64_t stride, weft_matrix b, vec x[][MAX_ROWS_OF_B], int rows, int depth,
+VEC_INLINE void add_to_sums(real *sums, int64_t stride, weft_matrix b, vec x[][ROWS_OF_B], int rows, int depth,
                             int64_t j, int64_t lanes) {
     vec totals[WEFT_MAX_THIN_ROWS];
     VEC_UNROLL
@@ -91,26 +94,20 @@ VEC_INLINE void add_to_sums(real *sums, int64_t stride, weft_matrix b, vec x[][M
 /* Adds `depth` rows of B, from row `first` on. */
 VEC_INLINE void add_rows(const weft_thin *thin, real *sums, int64_t stride, int64_t first, int rows, int depth) {
     weft_matrix b = weft_from(thin->b, first, 0);
-    vec x[WEFT_MAX_THIN_ROWS][MAX_ROWS_OF_B];
+    vec x[WEFT_MAX_THIN_ROWS][ROWS_OF_B];
     VEC_UNROLL
     for (int i = 0; i < rows; i++) {
         VEC_UNROLL
         for (int p = 0; p < depth; p++) x[i][p] = vec_splat(*element(thin->a, i, first + p));
     }
     int64_t j = 0, n = thin->n;
-    for (; j + LINE_VALUES <= n; j += LINE_VALUES) {
-        VEC_UNROLL
-        for (int p = 0; p < depth; p++) __builtin_prefetch(element(b, depth + p, 0) + j, 0, 2);
-        VEC_UNROLL
-        for (int lane = 0; lane < LINE_VALUES; lane += VEC_LANES)
-            add_to_sums(sums, stride, b, x, rows, depth, j + lane, VEC_LANES);
-    }
-    for (; j < n; j += VEC_LANES) add_to_sums(sums, stride, b, x, rows, depth, j, n - j);
+    for (; j + VEC_LANES <= n; j += VEC_LANES) add_to_sums(sums, stride, b, x, rows, depth, j, VEC_LANES);
+    if (j < n) add_to_sums(sums, stride, b, x, rows, depth, j, n - j);
 }
 
-VEC_INLINE void add_all_rows(const weft_thin *thin, real *sums, int64_t stride, int rows, int depth) {
+VEC_INLINE void add_all_rows(const weft_thin *thin, real *sums, int64_t stride, int rows) {
     int64_t p = 0;
-    for (; p + depth <= thin->k; p += depth) add_rows(thin, sums, stride, p, rows, depth);
+    for (; p + ROWS_OF_B <= thin->k; p += ROWS_OF_B) add_rows(thin, sums, stride, p, rows, ROWS_OF_B);
     for (; p < thin->k; p++) add_rows(thin, sums, stride, p, rows, 1);
 }
 
@@ -118,10 +115,10 @@ static void row_sums(const weft_thin *thin, void *sums) {
     int64_t stride = (thin->n + LINE_VALUES - 1) / LINE_VALUES * LINE_VALUES;
     memset(sums, 0, (size_t)(thin->m * stride) * sizeof(real));
     switch (thin->m) {
-    case 1: add_all_rows(thin, sums, stride, 1, MAX_ROWS_OF_B); break;
-    case 2: add_all_rows(thin, sums, stride, 2, 6); break;
-    case 3: add_all_rows(thin, sums, stride, 3, 4); break;
-    default: add_all_rows(thin, sums, stride, 4, 4);
+    case 1: add_all_rows(thin, sums, stride, 1); break;
+    case 2: add_all_rows(thin, sums, stride, 2); break;
+    case 3: add_all_rows(thin, sums, stride, 3); break;
+    default: add_all_rows(thin, sums, stride, 4);
     }
     for (int64_t i = 0; i < thin->m; i++) {
         const real *row = (const real *)sums + i * stride;

@@ -11,8 +11,8 @@ const weft_isa *const weft_isas[] = {&weft_isa_avx512, &weft_isa_avx2, &weft_isa
 
 weft_tile_function weft_tile_f32_9x48_avx512, weft_tile_f32_6x64_avx512, weft_tile_f32_14x32_avx512,
     weft_tile_f64_9x24_avx512, weft_tile_f64_6x32_avx512, weft_tile_f32_4x24_avx2, weft_tile_f32_6x16_avx2,
-    weft_tile_f64_4x12_avx2, weft_tile_f64_6x8_avx2, weft_tile_bf16_6x64_avx512, weft_tile_i8_6x64_avx512,
-    weft_tile_i8_4x16_avx2, weft_tile_i8_2x32_avx2;
+    weft_tile_f32_12x8_avx2, weft_tile_f64_4x12_avx2, weft_tile_f64_6x8_avx2, weft_tile_bf16_6x64_avx512,
+    weft_tile_i8_6x64_avx512, weft_tile_i8_4x16_avx2, weft_tile_i8_2x32_avx2;
 
 const weft_kernel *const weft_kernels[] = {
     &(const weft_kernel){WEFT_REAL_KERNEL(32, 9, 48, avx512), .run = weft_tile_f32_9x48_avx512},
@@ -27,6 +27,7 @@ const weft_kernel *const weft_kernels[] = {
                          .run = weft_tile_i8_6x64_avx512},
     &(const weft_kernel){WEFT_REAL_KERNEL(32, 4, 24, avx2), .run = weft_tile_f32_4x24_avx2},
     &(const weft_kernel){WEFT_REAL_KERNEL(32, 6, 16, avx2), .run = weft_tile_f32_6x16_avx2},
+    &(const weft_kernel){WEFT_REAL_KERNEL(32, 12, 8, avx2), .run = weft_tile_f32_12x8_avx2},
     &(const weft_kernel){WEFT_REAL_KERNEL(64, 4, 12, avx2), .run = weft_tile_f64_4x12_avx2},
     &(const weft_kernel){WEFT_REAL_KERNEL(64, 6, 8, avx2), .run = weft_tile_f64_6x8_avx2},
     &(const weft_kernel){WEFT_BF16_KERNEL(1, 4, 24, avx2), .run = weft_tile_f32_4x24_avx2},

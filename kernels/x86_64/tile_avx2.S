@@ -2,7 +2,8 @@
  *
  *            sums        B           A, broadcast
  *   4 x 3    ymm0-11     ymm12-14    ymm15
- *   6 x 2    ymm0-11     ymm13-14    ymm15           int8 keeps its products in ymm12 */
+ *   6 x 2    ymm0-11     ymm13-14    ymm15           int8 keeps its products in ymm12
+ *  12 x 1    ymm0-11     ymm14       ymm15 */
 #define VECTOR_BYTES 32
 #define VECTOR_SHIFT 5
 #define CHEAP_MASKS 0
@@ -95,6 +96,7 @@
 
 tile_kernel weft_tile_f32_4x24_avx2, F32, 4, 3
 tile_kernel weft_tile_f32_6x16_avx2, F32, 6, 2
+tile_kernel weft_tile_f32_12x8_avx2, F32, 12, 1
 tile_kernel weft_tile_f64_4x12_avx2, F64, 4, 3
 tile_kernel weft_tile_f64_6x8_avx2, F64, 6, 2
 tile_kernel weft_tile_i8_6x16_avx2, INT8, 6, 2

@@ -40,7 +40,8 @@ static bool b_is_streamed(const weft_gemm *gemm, int size) {
 
 /* With a few more, B is read in strips of one panel. The hardware follows the stride, unless the rows alias. */
 static bool b_is_read_in_strips(const weft_gemm *gemm, int size) {
-    return gemm->b.column == size && gemm->m > STREAMED_ROWS && gemm->m <= STRIP_ROWS && gemm->n * size > 512 &&
+    return gemm->b.column == size && gemm->m > STREAMED_ROWS &&
+           gemm->m <= weft_clamp(gemm->k / 2, STRIP_ROWS, SMALL_SIDE) && gemm->n * size > 512 &&
            !aliases(gemm->b.row, 8) && gemm->type <= WEFT_KERNEL_F64;
 }
 
@@ -67,7 +68,7 @@ static weft_source source_of(const weft_kernel *kernel, weft_side side, weft_mat
  * Otherwise each block passes through L1 whole. */
 static int64_t depth_for_narrow_b(const weft_gemm *gemm, const weft_kernel *kernel, int64_t kc) {
     if (gemm->a.column != kernel->size)
-        return gemm->m + gemm->n <= SMALL_SIDE
+        return gemm->m + gemm->n <= 2 * SMALL_SIDE
                    ? weft_min(kc, weft_round_up(L1_BLOCK_BYTES / kernel->size / (gemm->m + gemm->n), 16))
                    : kc;
     weft_blocks limits = weft_block_limits(kernel);

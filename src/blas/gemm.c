@@ -52,6 +52,7 @@ static __attribute__((noinline)) void run_small_packed(const weft_gemm *gemm, co
         kernel->pack_b(&pack);
         weft_kernel_run(kernel, tile);
     }
+    tile->b = NULL;
 }
 
 /* One pass of the kernel, with no allocation, no discovery and no thread. */
