@@ -25,6 +25,9 @@ VEC_INLINE int width_of(form f) { return f.feed == WEFT_FEED_WIDE ? WIDE_VECTORS
 VEC_INLINE int inputs_of(form f) { return (f.length - 1) * f.stride + f.taps; }
 VEC_INLINE bool fills_lanes(form f) { return f.feed == WEFT_FEED_WHOLE || f.feed == WEFT_FEED_WIDE; }
 
+/* Four lanes seldom hold two groups, and some of their instruction sets permute with long runs of scalar code. */
+VEC_INLINE bool worth_unchecked_copy(form f) { return f.feed != WEFT_FEED_PERMUTE || VEC_LANES > 4; }
+
 /* What one tile reads. */
 typedef struct reading {
     const char *data;
@@ -142,7 +145,7 @@ VEC_INLINE void run_tile(const reading *r, const real *bias, writing w, const we
     for (const weft_slide_pass *pass = r->pass; pass < r->end; pass++) {
         uint64_t visible = r->visible[pass->chunk];
         if (f.flat && visible) visible = (UINT64_C(1) << w.count) - 1;
-        if (visible == all) /* a copy without the tests */
+        if (visible == all && worth_unchecked_copy(f))
             run_pass(sums, r, weights, r->at + pass->offset, all, f);
         else
             run_pass(sums, r, weights, r->at + pass->offset, visible, f);
