@@ -73,7 +73,8 @@ static weft_tile random_tile(const weft_kernel *kernel, const arenas *all, int64
     t.a = k ? place(all, A, a_offset(kernel, &t, m - 1, k - 1) + furthest.a + size) : NULL;
     t.b = k ? place(all, B, b_offset(kernel, &t, k - 1, n - 1) + furthest.b + size) : NULL;
 
-    uint32_t flags = (uint32_t)random_bits() & (uint32_t)random_bits() & (2 * WEFT_TILE_PREFETCH - 1);
+    uint32_t flags = 0;
+    for (uint32_t flag = 1; flag <= WEFT_TILE_PREFETCH; flag *= 2) flags |= random_int(0, 3) ? 0 : flag;
     if (size == 8) flags &= ~(uint32_t)(WEFT_TILE_ROW_BIAS | WEFT_TILE_CLAMP | WEFT_TILE_LEAKY);
     if (flags & WEFT_TILE_ROW_BIAS) flags &= ~(uint32_t)WEFT_TILE_COLUMN_BIAS;
     if (flags & WEFT_TILE_CLAMP) flags &= ~(uint32_t)WEFT_TILE_LEAKY;

@@ -7,6 +7,7 @@
 #include "src/runtime/memory.h"
 
 #include <math.h>
+
 enum {
     L1_WAY_BYTES = 4096,
     SAFE_ALIASED_ROWS = 6, /* leaves two ways of an 8-way L1 to B */

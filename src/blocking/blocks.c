@@ -1,6 +1,7 @@
 #include "src/blocking/blocks.h"
 
 #include "src/runtime/arithmetic.h"
+#include "src/runtime/dispatch.h"
 #include "src/runtime/topology.h"
 #include "src/runtime/tuning.h"
 
@@ -14,9 +15,10 @@ static weft_blocks limits_from_caches(const weft_kernel *kernel) {
     const weft_topology *caches = weft_get_topology();
     /* B leaves most of L2 to the streams of A and C. Its block is some four times as deep as wide, since a pass over C
      * costs more than a pass over A, but a panel of A has to fit L1. */
+    int rows = weft_main_kernel(kernel->type)->mr; /* the same kc, and so the same bits, for every tile shape */
     int64_t steps = 128, b_bytes = (int64_t)caches->l2 * 3 / 8;
     while (steps * steps * kernel->size < 4 * b_bytes &&
-           (steps + 128) * kernel->mr * kernel->size <= (int64_t)caches->l1 * 2 / 3)
+           (steps + 128) * rows * kernel->size <= (int64_t)caches->l1 * 2 / 3)
         steps += 128;
     return (weft_blocks){.mc = (int64_t)caches->l3 / 4 / (steps * kernel->size),
                          .kc = steps * kernel->k_interleave,

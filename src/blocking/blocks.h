@@ -12,8 +12,8 @@ typedef struct weft_blocks {
 /* No block is deeper than this many packed bytes, so that a panel of each operand fits the memory reserve. */
 enum { WEFT_MAX_LINE_BYTES = 4096 };
 
-/* Even blocks for an n x k operand B, from the tuning in use or else the cache sizes. kc depends on the kernel
- * and k alone. Runs discovery. */
+/* Even blocks for an n x k operand B, from the tuning in use or else the cache sizes. kc depends on k and the
+ * kernel's type alone. Runs discovery. */
 weft_blocks weft_blocks_for(const weft_kernel *kernel, int64_t n, int64_t k);
 
 /* The limits that weft_blocks_for starts from. */
