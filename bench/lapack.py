@@ -141,7 +141,12 @@ def main() -> None:
             ("OpenBLAS", options.lapack, on_openblas, ""),
             ("OpenBLAS's own", openblas, [], ""),
         ]
-        compare([Contender(*stack, options.threads) for stack in stacks], options)
+        contenders = [Contender(*stack, options.threads) for stack in stacks]
+        try:
+            compare(contenders, options)
+        finally:
+            for contender in contenders:
+                contender.process.communicate()
 
 
 if __name__ == "__main__":
