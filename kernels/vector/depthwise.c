@@ -47,15 +47,19 @@ typedef struct writing {
     bool whole; /* all lanes may be stored, and there is no more to do than a clamp */
 } writing;
 
-/* Lane i of the result is lane from[i] of v. Clang has no builtin for it, but finds the instruction from a loop. */
+/* Lane i of the result is lane from[i] of v. Clang has no portable builtin for it. */
 VEC_INLINE vec vec_permute(vec v, vec_mask from) {
-#ifdef __clang__
+#ifndef __clang__
+    return __builtin_shuffle(v, from);
+#elif defined __x86_64__ && VEC_LANES == 16
+    return _mm512_permutexvar_ps((__m512i)from, v);
+#elif defined __x86_64__ && VEC_LANES == 8
+    return _mm256_permutevar8x32_ps(v, (__m256i)from);
+#else
     vec result = v;
     VEC_UNROLL
     for (int i = 0; i < VEC_LANES; i++) result[i] = v[from[i]];
     return result;
-#else
-    return __builtin_shuffle(v, from);
 #endif
 }
 
@@ -84,7 +88,8 @@ VEC_INLINE void slide(vec sums[LONG_TILE], const reading *r, const real *weights
             }
         }
         at += r->step;
-        __asm__("" : "+r"(at)); /* or the compiler keeps every multiple of the step, on the stack */
+        /* Or the compiler spills: every multiple of the step, and on Arm all the inputs, which it loads first. */
+        __asm__ volatile("" : "+r"(at));
     }
 }
 

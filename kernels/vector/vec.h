@@ -26,7 +26,13 @@ typedef int32_t vec_lane_bits;
 #endif
 
 #define VEC_INLINE static inline __attribute__((always_inline))
+
+/* Clang would take GCC's pragma as a factor, and apply it before inlining makes the count a constant. */
+#ifdef __clang__
+#define VEC_UNROLL _Pragma("clang loop unroll(full)")
+#else
 #define VEC_UNROLL _Pragma("GCC unroll 32")
+#endif
 
 /* VEC_NAME(weft_pack) is weft_pack_f32_avx2, and so on. */
 #define VEC_JOIN(name, bits, isa) name##_f##bits##_##isa
