@@ -6,7 +6,7 @@
 #include "src/runtime/memory.h"
 
 enum {
-    SMALL_WORK = 3 << 19, /* multiply-adds times bytes; some microseconds, too few to share */
+    SMALL_CYCLES = 24 << 10, /* too few to share */
     SMALL_DEPTH = 512,
     SMALL_PANEL_BYTES = 24 << 10,
     DOT_DEPTH = 32,
@@ -30,7 +30,8 @@ static __attribute__((noinline)) void scale_c(const weft_gemm *gemm) {
 static bool is_small(const weft_gemm *gemm, int size) {
     if (gemm->k > SMALL_DEPTH || (gemm->m | gemm->n) >> 16) return false;
     /* The terms added stand for idle lanes and for the cost of starting a tile. */
-    return (gemm->m + 2) * (gemm->n + 4) * (gemm->k + 8) * size <= SMALL_WORK;
+    return (gemm->m + 2) * (gemm->n + 4) * (gemm->k + 8) * size <=
+           (int64_t)SMALL_CYCLES * 2 * weft_active_isa()->vector_bytes;
 }
 
 /* B is transposed on the stack, as many panels at a time as fit. */

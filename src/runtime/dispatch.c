@@ -66,19 +66,22 @@ static double step_cost(int64_t rows, int64_t vectors) {
     return (double)weft_max(weft_max(sums, 8), rows + vectors) + (sums < 10 ? 0.5 : 0.05 * (double)(rows + vectors));
 }
 
-static double row_cost(const weft_kernel *kernel, int64_t rows, int64_t n) {
-    int lanes = kernel->isa->vector_bytes / kernel->size;
-    int64_t whole_tiles = n / kernel->nr;
-    return (double)whole_tiles * step_cost(rows, kernel->nr / lanes) +
-           step_cost(rows, weft_ceil_div(n % kernel->nr, lanes));
+/* A row of tiles: so many whole ones, and one at the edge. */
+typedef struct tile_row {
+    int64_t whole_tiles, vectors, edge_vectors;
+} tile_row;
+
+static double row_cost(tile_row row, int64_t rows) {
+    return (double)row.whole_tiles * step_cost(rows, row.vectors) + step_cost(rows, row.edge_vectors);
 }
 
 /* Kernels even out the last two rows of tiles where the last would be short. */
 static double cover_cost(const weft_kernel *kernel, int64_t m, int64_t n) {
-    if (m <= kernel->mr) return row_cost(kernel, m, n);
+    int lane_bits = __builtin_ctz((unsigned)kernel->isa->vector_bytes) - __builtin_ctz((unsigned)kernel->size);
+    tile_row row = {n / kernel->nr, kernel->nr >> lane_bits, (n % kernel->nr + (1 << lane_bits) - 1) >> lane_bits};
+    if (m <= kernel->mr) return row_cost(row, m);
     int64_t whole_rows = weft_ceil_div(m, kernel->mr) - 2, rest = m - whole_rows * kernel->mr;
-    return (double)whole_rows * row_cost(kernel, kernel->mr, n) + row_cost(kernel, rest / 2, n) +
-           row_cost(kernel, rest - rest / 2, n);
+    return (double)whole_rows * row_cost(row, kernel->mr) + row_cost(row, rest / 2) + row_cost(row, rest - rest / 2);
 }
 
 const weft_kernel *weft_choose_kernel(weft_kernel_type type, int64_t m, int64_t n, int max_rows) {
