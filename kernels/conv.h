@@ -40,6 +40,10 @@ typedef struct weft_conv_routines {
     void (*scatter)(const char *from, weft_strides from_strides, weft_box box, const weft_output *out,
                     ptrdiff_t to_row);
 
+    /* Copies a box of NCHW planes, with any step between columns, to rows of adjacent values. May write up to
+     * WEFT_GATHER_SPILL bytes of zeros after each. */
+    void (*copy_planes)(const char *from, weft_strides from_strides, weft_box box, char *to, weft_strides to_strides);
+
     /* Writes NHWC patches as rows that start row_bytes apart. Lines may run on into the batch's next images. */
     void (*patch_rows)(const weft_patches *patches, char *to, ptrdiff_t row_bytes);
 

@@ -122,6 +122,26 @@ static void scatter(const char *from, weft_strides f, weft_box box, const weft_o
     }
 }
 
+VEC_INLINE void copy_row(const char *from, ptrdiff_t step, int64_t count, real *to) {
+    for (; count > VEC_LANES; count -= VEC_LANES, from += VEC_LANES * step, to += VEC_LANES)
+        vec_store(to, load_stepped(from, step, VEC_LANES + 1));
+    vec_store(to, load_stepped(from, step, count));
+}
+
+static void copy_planes(const char *from, weft_strides f, weft_box box, char *to, weft_strides t) {
+    for (int64_t c = 0; c < box.channels; c++)
+        for (int64_t y = 0; y < box.rows; y++) {
+            const char *source = from + c * f.channel + y * f.row;
+            real *target = (real *)(to + c * t.channel + y * t.row);
+            if (f.column == VALUE)
+                copy_row(source, VALUE, box.columns, target);
+            else if (f.column == 2 * VALUE)
+                copy_row(source, 2 * VALUE, box.columns, target);
+            else
+                copy_row(source, f.column, box.columns, target);
+        }
+}
+
 /* ---- NHWC patches ---- */
 
 VEC_INLINE void copy_values(real *to, const real *from, int64_t count) {
@@ -292,4 +312,4 @@ static void patch_panels(const weft_patches *patches, char *to, int width) {
     }
 }
 
-const weft_conv_routines VEC_NAME(weft_conv) = {gather, scatter, patch_rows, patch_panels};
+const weft_conv_routines VEC_NAME(weft_conv) = {gather, scatter, copy_planes, patch_rows, patch_panels};

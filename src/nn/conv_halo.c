@@ -6,8 +6,7 @@
 
 enum { VALUE = sizeof(float) };
 
-/* The i below count for which start + i * step lies in [0, size). */
-static weft_range inside(int64_t start, int64_t step, int64_t count, int64_t size) {
+weft_range weft_inside(int64_t start, int64_t step, int64_t count, int64_t size) {
     if (start >= 0 && start + (count - 1) * step < size) return (weft_range){0, count};
     int64_t first = weft_clamp(weft_ceil_div(-start, step), 0, count);
     return (weft_range){first, weft_clamp(weft_ceil_div(size - start, step), first, count)};
@@ -18,11 +17,11 @@ static int64_t input_of(weft_conv_axis a, int64_t out, int64_t tap) {
 }
 
 weft_range weft_useful_taps(weft_conv_axis a, int64_t out, int64_t outs, int64_t tap, int64_t taps) {
-    return inside(input_of(a, out + outs - 1, tap), a.dilation, taps, a.in + (outs - 1) * a.stride);
+    return weft_inside(input_of(a, out + outs - 1, tap), a.dilation, taps, a.in + (outs - 1) * a.stride);
 }
 
 weft_range weft_inner_outputs(weft_conv_axis a) {
-    return inside(-a.pad, a.stride, a.out, a.in - (a.kernel - 1) * a.dilation);
+    return weft_inside(-a.pad, a.stride, a.out, a.in - (a.kernel - 1) * a.dilation);
 }
 
 /* Along one axis, a copy is one stretch that all taps share or, where they lie far apart, one for each. Position i of
@@ -63,7 +62,8 @@ static void copy_stretches(const weft_isa *isa, const weft_conv_geometry *g, con
     for (int64_t i = 0; i < y.count; i++)
         for (int64_t j = 0; j < x.count; j++) {
             int64_t top = y.start + i * g->y.dilation, left = x.start + j * g->x.dilation;
-            weft_range rows = inside(top, y.unit, y.length, g->y.in), columns = inside(left, x.unit, x.length, g->x.in);
+            weft_range rows = weft_inside(top, y.unit, y.length, g->y.in),
+                       columns = weft_inside(left, x.unit, x.length, g->x.in);
             weft_box box = {rows.end - rows.first, columns.end - columns.first, channels};
             char *to = halo + (i * y.length + rows.first) * strides.row + j * x.length * pitch;
             if (box.rows && box.columns) {

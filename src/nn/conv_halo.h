@@ -20,6 +20,9 @@ typedef struct weft_halo {
     ptrdiff_t origin, row, column, tap_row, tap_column;
 } weft_halo;
 
+/* The i below count for which start + i * step lies in [0, size). */
+weft_range weft_inside(int64_t start, int64_t step, int64_t count, int64_t size);
+
 /* Of `taps` taps from `tap`, those that do not lie wholly in the padding for outputs [out, out + outs). */
 weft_range weft_useful_taps(weft_conv_axis a, int64_t out, int64_t outs, int64_t tap, int64_t taps);
 
