@@ -4,14 +4,11 @@
 
 #include "kernels/kernel.h"
 
-/* An m x n x k product on operands that are close at hand, with its last rows shared evenly. */
+/* An m x n x k product on operands that are close at hand. */
 double weft_cost_of_tiles(const weft_kernel *kernel, int64_t m, int64_t n, int64_t k, bool packed_a);
 
-/* Whether so many rows of a register tile, a_row bytes apart, fall in one set of L1 that they evict one another. */
-bool weft_rows_crowd_a_set(const weft_kernel *kernel, ptrdiff_t a_row);
-
-/* The active instruction set's fp32 kernel for which that is least. Its rows of A lie a_row bytes apart. */
-const weft_kernel *weft_conv_kernel_for(int64_t m, int64_t n, ptrdiff_t a_row);
+/* How many rows of A, a_row bytes apart, a tile can read before they evict one another from a set of L1. */
+int weft_rows_that_fit_l1(ptrdiff_t a_row);
 
 /* Reading weights of this size, `passes` times over. */
 double weft_cost_of_streaming(double bytes, double passes);

@@ -3,11 +3,12 @@
  * channels in its lanes. NCHW is transposed on the way in and out. NHWC away from the padding needs no copy.
  *
  * A filter too deep for the caches is cut into slices, each a small convolution that adds to the one before. */
+#include "src/blocking/lookahead.h"
 #include "src/blocking/split.h"
 #include "src/nn/conv_cost.h"
 #include "src/nn/conv_halo.h"
-#include "src/nn/lookahead.h"
 #include "src/runtime/arithmetic.h"
+#include "src/runtime/dispatch.h"
 #include "src/runtime/memory.h"
 #include "src/runtime/topology.h"
 
@@ -52,7 +53,7 @@ static void cut_columns(direct *p) {
     int64_t width = p->g.x.out, mr = p->kernel->mr;
     weft_range inner = weft_inner_outputs(p->g.x);
     int64_t left = weft_round_up(inner.first, mr), right = weft_round_up(width - inner.end, mr), sides = left + right;
-    p->middle_in_place = !p->g.planar && !weft_rows_crowd_a_set(p->kernel, p->g.x.stride * p->g.in.column) &&
+    p->middle_in_place = !p->g.planar && mr <= weft_rows_that_fit_l1(p->g.x.stride * p->g.in.column) &&
                          (sides == 0 || (p->one_pass && sides <= weft_min(width / 3, MAX_ROW_TILES * mr / 4)));
     p->middle = p->middle_in_place ? (weft_range){left, width - right} : (weft_range){0, width};
     int64_t columns = p->middle.end - p->middle.first;
@@ -93,7 +94,7 @@ static void lay_out(const weft_conv_layer *layer, direct *p) {
                   .groups = layer->desc.groups,
                   .group_in = layer->group_in,
                   .group_out = layer->group_out};
-    p->kernel = weft_conv_kernel_for(p->g.x.out, p->group_out, VALUE);
+    p->kernel = weft_choose_tall_kernel(p->g.x.out, p->group_out, INT32_MAX);
     int nr = p->kernel->nr;
     p->panels = weft_ceil_div(p->group_out, nr);
     p->slice = slice_for(p, caches);
@@ -171,10 +172,17 @@ typedef struct strip {
     weft_range taps;
 } strip;
 
+/* The rows of the next register tile, with `left` to go. The last three tiles share their rows evenly, because one
+ * with very few has too few sums to hide the latency of a multiply-add. */
+static int64_t tile_rows(int64_t left, int mr) {
+    if (left > 3 * mr) return mr;
+    return left > 2 * mr ? (left + 2) / 3 : left > mr ? (left + 1) / 2 : left;
+}
+
 static int cut_row(const direct *p, const pass *s, strip strips[MAX_ROW_TILES]) {
     int count = 0, mr = p->kernel->mr;
     for (int64_t x = 0, width = 0; x < s->block.columns; x += width) {
-        width = weft_conv_tile_rows(s->block.columns - x, mr);
+        width = tile_rows(s->block.columns - x, mr);
         weft_range taps = weft_useful_taps(p->g.x, s->block.x + x, width, s->slice.x, s->slice.size.columns);
         strip *last = &strips[weft_max(count - 1, 0)];
         if (count && last->columns % mr == 0 && last->taps.first == taps.first && last->taps.end == taps.end)

@@ -3,11 +3,12 @@
  *
  * A task copies its input as [row][channel][phase][column], where phase p holds every stride-th column from p. Each
  * column of the filter is then one tap, whose steps run over rows and channels. */
+#include "src/blocking/lookahead.h"
 #include "src/blocking/split.h"
 #include "src/nn/conv_cost.h"
 #include "src/nn/conv_halo.h"
-#include "src/nn/lookahead.h"
 #include "src/runtime/arithmetic.h"
+#include "src/runtime/dispatch.h"
 #include "src/runtime/memory.h"
 #include "src/runtime/topology.h"
 
@@ -49,7 +50,7 @@ static bool lay_out(const weft_conv_layer *layer, planes *p) {
         g.x.kernel > MAX_TAPS || depth > MAX_DEPTH || depth * layer->group_out * VALUE > near)
         return false;
     *p = (planes){.g = g,
-                  .kernel = weft_conv_kernel_for(layer->group_out, g.x.out, VALUE),
+                  .kernel = weft_choose_tall_kernel(layer->group_out, g.x.out, INT32_MAX),
                   .groups = layer->desc.groups,
                   .group_in = layer->group_in,
                   .group_out = layer->group_out,

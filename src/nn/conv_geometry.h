@@ -33,13 +33,6 @@ static inline int64_t weft_box_volume(weft_box box) { return box.rows * box.colu
 float *weft_conv_pack_filters(const weft_conv_weights *weights, int64_t kernel_w, weft_conv_slice slice, int64_t first,
                               int64_t count, int width, float *to);
 
-/* The rows of the next register tile, with `left` to go. The last three tiles share their rows evenly, because one
- * with very few has too few sums to hide the latency of a multiply-add. */
-static inline int64_t weft_conv_tile_rows(int64_t left, int mr) {
-    if (left > 3 * mr) return mr;
-    return left > 2 * mr ? (left + 2) / 3 : left > mr ? (left + 1) / 2 : left;
-}
-
 /* Bytes between pixels of this many channels in scratch, such that a register tile's do not share a cache set. */
 static inline ptrdiff_t weft_conv_pitch(int64_t channels, int64_t pixel_step) {
     ptrdiff_t bytes = channels * (ptrdiff_t)sizeof(float);

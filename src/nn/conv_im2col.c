@@ -5,6 +5,7 @@
 #include "src/nn/conv_geometry.h"
 #include "src/packing/im2col.h"
 #include "src/runtime/arithmetic.h"
+#include "src/runtime/dispatch.h"
 #include "src/runtime/memory.h"
 
 #include <math.h>
@@ -84,11 +85,12 @@ static void lay_out(const weft_conv_layer *layer, im2col *p) {
                   .depth = d->kernel_h * d->kernel_w * layer->group_in};
     if (p->g.planar) {
         p->weights_side = WEFT_SIDE_A;
-        p->kernel = weft_conv_kernel_for(p->group_out, p->pixels, VALUE);
+        p->kernel = weft_choose_tall_kernel(p->group_out, p->pixels, INT32_MAX);
         p->blocks = weft_blocks_for(p->kernel, p->pixels, p->depth);
     } else {
         p->weights_side = WEFT_SIDE_B;
-        p->kernel = weft_conv_kernel_for(d->batch * p->pixels, p->group_out, p->g.pointwise ? p->g.in.column : VALUE);
+        p->kernel = weft_choose_tall_kernel(d->batch * p->pixels, p->group_out,
+                                            p->g.pointwise ? weft_rows_that_fit_l1(p->g.in.column) : INT32_MAX);
         p->blocks = weft_blocks_for(p->kernel, p->group_out, p->depth);
         /* More rows spare only passes over the weights, and push the patches out of the cache. */
         bool one_block = p->blocks.kc >= p->depth && p->blocks.nc >= p->group_out;

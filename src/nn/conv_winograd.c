@@ -4,11 +4,12 @@
  * With dilation d, a tile takes every d-th pixel. The d tiles that interleave along a row make a bundle, which covers
  * adjacent columns. A row of tiles is a band. Blocks are runs of bundles, across bands and images. */
 #include "kernels/winograd.h"
+#include "src/blocking/lookahead.h"
 #include "src/blocking/split.h"
 #include "src/nn/conv_cost.h"
 #include "src/nn/conv_geometry.h"
-#include "src/nn/lookahead.h"
 #include "src/runtime/arithmetic.h"
+#include "src/runtime/dispatch.h"
 #include "src/runtime/memory.h"
 #include "src/runtime/topology.h"
 
@@ -105,7 +106,7 @@ static bool lay_out(const weft_conv_layer *layer, int m, winograd *p) {
     int64_t dilation = d->dilation_w, span = m * dilation;
     p->bands = tiles_along(p->g.y, m);
     p->bundles = weft_ceil_div(p->g.x.out, span);
-    p->kernel = weft_conv_kernel_for(d->batch * p->bands * tiles_along(p->g.x, m), p->group_out, VALUE);
+    p->kernel = weft_choose_tall_kernel(d->batch * p->bands * tiles_along(p->g.x, m), p->group_out, INT32_MAX);
     p->panels = weft_ceil_div(p->group_out, p->kernel->nr);
     p->depth = weft_min(weft_even_block(p->group_in, MAX_DEPTH, 16), p->group_in);
     p->part = weft_even_block(p->group_out, MAX_PART, p->kernel->nr);
@@ -269,8 +270,8 @@ static void pack_points(const winograd *p, matrices points, int64_t tiles, int64
                                        mr * points.pitch, 0});
 }
 
-/* tile holds n, k, b and the flags. */
-static void multiply(const winograd *p, weft_tile tile, int64_t tiles, matrices points, matrices sums) {
+/* tile holds m, n, k, b and the flags. */
+static void multiply(const winograd *p, weft_tile tile, matrices points, matrices sums) {
     int mr = p->kernel->mr;
     bool packed = p->kernel->wants_packed_a;
     if (packed) points.data -= points.point;
@@ -282,19 +283,15 @@ static void multiply(const winograd *p, weft_tile tile, int64_t tiles, matrices 
     tile.out.d_row = tile.out.c_row = sums.pitch;
     tile.out.beta.f32 = 1;
     ptrdiff_t bytes = weft_ceil_div(tile.n, p->kernel->nr) * tile.b_panel;
-    int64_t steps = weft_tile_steps(p->kernel, tiles, tile.n, tile.k);
+    int64_t steps = weft_tile_steps(p->kernel, tile.m, tile.n, tile.k);
     const char *next_part = (const char *)tile.b + bytes;
     for (int i = 0; i < p->points; i++) {
         const float *next = (const float *)tile.b + point_weights(p);
         weft_lookahead ahead =
             weft_look_ahead(p->kernel, i + 1 < p->points ? (const char *)next : next_part, bytes, steps);
-        for (int64_t row = 0; row < tiles; row += tile.m) {
-            tile.m = packed ? tiles : weft_max(0, (tiles - row) / mr - 3) * mr;
-            while (tile.m % mr == 0 && row + tile.m < tiles) tile.m += weft_conv_tile_rows(tiles - row - tile.m, mr);
-            tile.a = points.data + i * points.point + row * points.pitch;
-            tile.out.c = tile.out.d = sums.data + i * sums.point + row * sums.pitch;
-            weft_run_looking_ahead(p->kernel, &tile, &ahead);
-        }
+        tile.a = points.data + i * points.point;
+        tile.out.c = tile.out.d = sums.data + i * sums.point;
+        weft_run_looking_ahead(p->kernel, &tile, &ahead);
         tile.b = next;
     }
 }
@@ -334,7 +331,8 @@ static void run_task(const void *context, int64_t task, weft_worker *worker) {
         for (int64_t bundle = b.first; next_stretch(p, &b, &bundle, &s);)
             if (fresh) transform_stretch(p, &b, &s, input + s.image * p->g.in_image, tile.k, points);
         if (fresh && p->kernel->wants_packed_a) pack_points(p, points, s.tile, tile.k);
-        multiply(p, tile, s.tile, points, sums);
+        tile.m = s.tile;
+        multiply(p, tile, points, sums);
     }
     worker->memo = index;
 

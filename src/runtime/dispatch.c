@@ -76,7 +76,7 @@ static double row_cost(tile_row row, int64_t rows) {
 }
 
 /* Kernels even out the last two rows of tiles where the last would be short. */
-static double cover_cost(const weft_kernel *kernel, int64_t m, int64_t n) {
+double weft_cover_cost(const weft_kernel *kernel, int64_t m, int64_t n) {
     int lane_bits = __builtin_ctz((unsigned)kernel->isa->vector_bytes) - __builtin_ctz((unsigned)kernel->size);
     tile_row row = {n / kernel->nr, kernel->nr >> lane_bits, (n % kernel->nr + (1 << lane_bits) - 1) >> lane_bits};
     if (m <= kernel->mr) return row_cost(row, m);
@@ -84,7 +84,8 @@ static double cover_cost(const weft_kernel *kernel, int64_t m, int64_t n) {
     return (double)whole_rows * row_cost(row, kernel->mr) + row_cost(row, rest / 2) + row_cost(row, rest - rest / 2);
 }
 
-const weft_kernel *weft_choose_kernel(weft_kernel_type type, int64_t m, int64_t n, int max_rows) {
+/* b_load is the added cost of each vector of B that a tile loads. */
+static const weft_kernel *cheapest_kernel(weft_kernel_type type, int64_t m, int64_t n, int max_rows, double b_load) {
     const weft_kernel *first = weft_main_kernel(type), *best = first;
     double best_cost = 0;
     for (const weft_kernel *const *entry = weft_kernels; *entry; entry++) {
@@ -92,13 +93,24 @@ const weft_kernel *weft_choose_kernel(weft_kernel_type type, int64_t m, int64_t 
         if (kernel->type != type || kernel->isa != first->isa || kernel->features != first->features) continue;
         if (weft_min(kernel->mr, m) > max_rows) continue;
         /* Near ties go to the order of the list. */
-        double cost = cover_cost(kernel, m, n);
+        double cost = weft_cover_cost(kernel, m, n);
+        if (b_load > 0)
+            cost += b_load * (double)weft_ceil_div(m, kernel->mr) *
+                    (double)weft_ceil_div(n * kernel->size, kernel->isa->vector_bytes);
         if (best_cost == 0 || cost < 0.99 * best_cost) {
             best = kernel;
             best_cost = cost;
         }
     }
     return best;
+}
+
+const weft_kernel *weft_choose_kernel(weft_kernel_type type, int64_t m, int64_t n, int max_rows) {
+    return cheapest_kernel(type, m, n, max_rows, 0);
+}
+
+const weft_kernel *weft_choose_tall_kernel(int64_t m, int64_t n, int max_rows) {
+    return cheapest_kernel(WEFT_KERNEL_F32, m, n, max_rows, 0.25);
 }
 
 const weft_kernel *weft_choose_and_remember_kernel(weft_kernel_type type, int64_t m, int64_t n) {
