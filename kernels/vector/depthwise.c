@@ -25,9 +25,6 @@ VEC_INLINE int width_of(form f) { return f.feed == WEFT_FEED_WIDE ? WIDE_VECTORS
 VEC_INLINE int inputs_of(form f) { return (f.length - 1) * f.stride + f.taps; }
 VEC_INLINE bool fills_lanes(form f) { return f.feed == WEFT_FEED_WHOLE || f.feed == WEFT_FEED_WIDE; }
 
-/* Four lanes seldom hold two groups, and some of their instruction sets permute with long runs of scalar code. */
-VEC_INLINE bool worth_unchecked_copy(form f) { return f.feed != WEFT_FEED_PERMUTE || VEC_LANES > 4; }
-
 /* What one tile reads. */
 typedef struct reading {
     const char *data;
@@ -88,19 +85,13 @@ VEC_INLINE void slide(vec sums[LONG_TILE], const reading *r, const real *weights
             }
         }
         at += r->step;
-        /* Or the compiler spills: every multiple of the step, and on Arm all the inputs, which it loads first. */
-        __asm__ volatile("" : "+r"(at));
+        /* Keeps the steps apart. Compilers would otherwise work out all offsets, tests or loads first, and spill them.
+         */
+        __asm__ volatile("" : "+r"(at), "+r"(visible));
     }
 }
 
-VEC_INLINE void run_pass(vec sums[][LONG_TILE], const reading *r, const real *weights, ptrdiff_t at, uint64_t visible,
-                         form f) {
-    VEC_UNROLL
-    for (int v = 0; v < width_of(f); v++)
-        slide(sums[v], r, weights + v * r->vector_weights, at + v * (ptrdiff_t)sizeof(vec), visible, f);
-}
-
-static __attribute__((noinline)) void store_slowly(const vec *sums, const writing *w, const weft_output *out) {
+static __attribute__((noinline)) void store_slowly(const volatile vec *sums, const writing *w, const weft_output *out) {
     for (int64_t i = 0; i < w->count; i++) {
         ptrdiff_t at = w->at + i * w->step;
         vec v = sums[i];
@@ -111,7 +102,7 @@ static __attribute__((noinline)) void store_slowly(const vec *sums, const writin
 
 VEC_INLINE void store(vec sums[LONG_TILE], writing w, const weft_output *out, int length) {
     if (__builtin_expect(!w.whole, 0)) {
-        vec copy[LONG_TILE];
+        volatile vec copy[LONG_TILE]; /* as a memcpy, it would make Clang keep the sums in memory */
         VEC_UNROLL
         for (int i = 0; i < length; i++) copy[i] = sums[i];
         writing slow = w;
@@ -146,14 +137,13 @@ VEC_INLINE void run_tile(const reading *r, const real *bias, writing w, const we
         for (int i = 0; i < f.length; i++) sums[v][i] = start;
     }
     const real *weights = r->weights;
-    const uint64_t all = (UINT64_C(1) << inputs_of(f)) - 1;
     for (const weft_slide_pass *pass = r->pass; pass < r->end; pass++) {
         uint64_t visible = r->visible[pass->chunk];
         if (f.flat && visible) visible = (UINT64_C(1) << w.count) - 1;
-        if (visible == all && worth_unchecked_copy(f))
-            run_pass(sums, r, weights, r->at + pass->offset, all, f);
-        else
-            run_pass(sums, r, weights, r->at + pass->offset, visible, f);
+        VEC_UNROLL
+        for (int v = 0; v < width_of(f); v++)
+            slide(sums[v], r, weights + v * r->vector_weights, r->at + pass->offset + v * (ptrdiff_t)sizeof(vec),
+                  visible, f);
         weights += f.taps * (f.planar ? 1 : VEC_LANES);
     }
     VEC_UNROLL
