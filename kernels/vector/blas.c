@@ -155,30 +155,39 @@ static void copy(weft_matrix to, weft_matrix from, int64_t rows, int64_t columns
 
 /* ---- Small triangles ---- */
 
-/* sum + sign * (row i of T, off the diagonal) . X */
-VEC_INLINE vec add_off_diagonal(const weft_substitution *s, int64_t i, int64_t column, vec sum, bool subtract) {
+enum { VECTORS_AT_ONCE = 3 };
+
+/* Some vectors of row i of X, from this column on. */
+VEC_INLINE void substitute_in_row(const weft_substitution *s, bool solving, int64_t i, int64_t column, int vectors) {
+    vec diagonal = vec_splat(s->unit_diagonal ? 1 : *element(s->t, i, i)), x[VECTORS_AT_ONCE];
+    real *row = element(s->x, i, 0) + column;
+    VEC_UNROLL
+    for (int v = 0; v < vectors; v++) {
+        x[v] = vec_load(row + v * VEC_LANES);
+        if (!solving) x[v] *= diagonal;
+    }
     for (int64_t j = s->lower ? 0 : i + 1; j < (s->lower ? i : s->order); j++) {
         vec t = vec_splat(*element(s->t, i, j));
-        if (subtract) t = -t;
-        sum = vec_fma(t, vec_load((const real *)(s->x.data + j * s->x.row) + column), sum);
+        if (solving) t = -t;
+        VEC_UNROLL
+        for (int v = 0; v < vectors; v++)
+            x[v] = vec_fma(t, vec_load(element(s->x, j, 0) + column + v * VEC_LANES), x[v]);
     }
-    return sum;
+    VEC_UNROLL
+    for (int v = 0; v < vectors; v++) {
+        /* A reciprocal would overflow on a tiny diagonal. */
+        if (solving && !s->unit_diagonal) x[v] /= diagonal;
+        vec_store(row + v * VEC_LANES, x[v]);
+    }
 }
 
 /* A solve needs the rows that it has finished, and a product those that it has not yet touched. */
 VEC_INLINE void substitute(weft_substitution s, bool solving) {
     for (int64_t turn = 0; turn < s.order; turn++) {
-        int64_t i = s.lower == solving ? turn : s.order - 1 - turn;
-        real *row = element(s.x, i, 0);
-        vec diagonal = vec_splat(s.unit_diagonal ? 1 : *element(s.t, i, i));
-        for (int64_t column = 0; column < s.columns; column += VEC_LANES) {
-            vec x = vec_load(row + column);
-            if (!solving) x *= diagonal;
-            x = add_off_diagonal(&s, i, column, x, solving);
-            /* A reciprocal would overflow on a tiny diagonal. */
-            if (solving && !s.unit_diagonal) x /= diagonal;
-            vec_store(row + column, x);
-        }
+        int64_t i = s.lower == solving ? turn : s.order - 1 - turn, column = 0;
+        for (; column + VECTORS_AT_ONCE * VEC_LANES <= s.columns; column += VECTORS_AT_ONCE * VEC_LANES)
+            substitute_in_row(&s, solving, i, column, VECTORS_AT_ONCE);
+        for (; column < s.columns; column += VEC_LANES) substitute_in_row(&s, solving, i, column, 1);
     }
 }
 

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { SMALL_ORDER = 128, ORDER_UNIT = 48, STRIP_BYTES = 192 };
+enum { TINY_ORDER = 16, SMALL_ORDER = 128, ORDER_UNIT = 48, STRIP_BYTES = 192 };
 
 typedef struct strips_job {
     const weft_triangular *problem;
@@ -28,17 +28,25 @@ static void apply_to_strip(const strips_job *job, weft_matrix strip, int64_t col
     const weft_triangular *p = job->problem;
     const weft_kernel *kernel = job->kernel;
     const weft_blas_routines *routines = kernel->isa->blas[p->type];
+    if (p->order <= TINY_ORDER && p->alpha == 1) {
+        (p->solve ? routines->solve : routines->multiply)(
+            &(weft_substitution){p->t, strip, p->order, columns, p->lower, p->unit_diagonal});
+        return;
+    }
     weft_source t = weft_strided_source(kernel, WEFT_SIDE_A, p->t.data, p->t.row, p->t.column);
+    /* A few strips do not repay transposing T. */
+    bool in_place = p->t.column == kernel->size && !kernel->wants_packed_a && p->columns <= 4 * job->width;
     int64_t count = weft_ceil_div(p->order, kernel->mr);
     for (int64_t turn = 0; turn < count; turn++) {
         int64_t panel = p->lower == p->solve ? turn : count - 1 - turn;
         weft_region part = off_diagonal(job, panel);
         char *packed = panels + panel * job->panel_bytes;
-        if (pack && part.depth) t.fetch(&t, part, packed);
+        if (pack && part.depth && !in_place) t.fetch(&t, part, packed);
         weft_matrix rows = weft_from(strip, part.line, 0);
         weft_substitution square = {
             weft_from(p->t, part.line, part.line), rows, part.lines, columns, p->lower, p->unit_diagonal};
         weft_view a = {packed, kernel->size, (ptrdiff_t)kernel->mr * kernel->size, 0};
+        if (in_place) a = weft_view_of(weft_from(p->t, part.line, part.k), kernel->mr);
         weft_view b = weft_view_of(weft_transposed(weft_from(strip, part.k, 0)), kernel->nr);
         weft_tile tile;
         weft_set_operands(&tile, a, b, part.lines, columns, part.depth);
