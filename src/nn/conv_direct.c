@@ -14,7 +14,14 @@
 
 #include <math.h>
 
-enum { VALUE = sizeof(float), BLOCK_PIXELS = 512, MAX_ROW_TILES = 40, MAX_PART = 1024, MAX_HALO_BYTES = 4 << 20 };
+enum {
+    VALUE = sizeof(float),
+    BLOCK_PIXELS = 512,
+    FEW_PIXELS = 96,
+    MAX_ROW_TILES = 40,
+    MAX_PART = 1024,
+    MAX_HALO_BYTES = 4 << 20
+};
 
 typedef struct direct {
     weft_conv_geometry g;
@@ -324,7 +331,9 @@ static bool run(const void *prepared, const weft_conv_call *call) {
     int64_t columns = call->batch * p->groups * middle_blocks, least = weft_ceil_div(p->group_out, p->part);
     int64_t wanted = weft_ceil_div(threads, columns * weft_max(least, p->panels / 4));
     job.blocks_y = weft_clamp(wanted, weft_ceil_div(p->g.y.out, p->block_h), p->g.y.out);
-    if (p->one_pass) job.blocks_y = weft_conv_parts(columns, job.blocks_y, p->g.y.out, threads);
+    /* Threads that share a block each copy its halo, which shows in NCHW; otherwise they each read all the weights. */
+    int64_t most_y = p->one_pass ? p->g.y.out : p->g.planar ? p->g.y.out * p->block_w / FEW_PIXELS : 0;
+    job.blocks_y = weft_conv_parts(columns, job.blocks_y, weft_min(most_y, p->g.y.out), threads);
     job.parts = weft_conv_parts(columns * job.blocks_y, least, p->panels, threads);
     int64_t tasks = call->batch * p->groups * job.blocks_y * job.blocks_x * job.parts;
     return weft_run_job(&(weft_job){run_task, &job, tasks, threads, p->scratch_bytes, call->resources});

@@ -35,10 +35,12 @@ static int64_t input_rows(const planes *p, int64_t rows) { return (rows - 1) * p
 static int64_t group_weights(const planes *p) { return weft_round_up(p->group_out, p->interleaved) * p->depth; }
 
 static double cycles_for(const planes *p) {
+    enum { ROW_OVERHEAD = 100 };
     const weft_conv_geometry *g = &p->g;
     double rows = (double)(g->y.out * g->x.out) / (double)p->block_w;
     double values = (double)(input_rows(p, p->block_h) * p->group_in * p->phases * p->block_w) / (double)p->block_h;
-    double row = weft_cost_of_tiles(p->kernel, p->group_out, p->block_w, p->depth + g->x.kernel - 1, true);
+    double row =
+        ROW_OVERHEAD + weft_cost_of_tiles(p->kernel, p->group_out, p->block_w, p->depth + g->x.kernel - 1, true);
     row += weft_cost_of_copying(p->kernel->isa, values, false) + (g->x.stride > 2 ? 2 * values : 0);
     return rows * row * (double)p->groups;
 }

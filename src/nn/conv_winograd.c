@@ -72,8 +72,10 @@ static double cycles_for(const winograd *p, int64_t batch) {
     double vectors = (double)(weft_ceil_div(p->group_in, lanes) + weft_ceil_div(p->group_out, lanes));
     double cycles = blocks * p->points *
                     weft_cost_of_tiles(p->kernel, (int64_t)ceil(tiles / blocks), p->group_out, p->group_in, true);
-    cycles += tiles * (100 + vectors * p->points * (2 + isa->vector_bytes / 16.0));
-    if (p->g.planar) cycles += weft_cost_of_copying(isa, tiles * vectors * (double)(lanes * p->m * (p->m + 2)), true);
+    cycles += tiles * (60 + vectors * p->points * (2 + isa->vector_bytes / 16.0));
+    if (p->g.planar) cycles += weft_cost_of_copying(isa, tiles * vectors * (double)(lanes * p->m * (p->m + 1)), true);
+    /* A group's channels are a sliver of pixels that lie far apart, in few sets of the cache. */
+    if (!p->g.planar && p->groups > 1 && p->g.in.column >= 1024) cycles += tiles * p->points * 5;
     double weights = (double)(p->groups * p->points * VALUE) * (double)point_weights(p);
     return weft_cost_of_both(cycles * (double)p->groups, weft_cost_of_streaming(weights, blocks)) / (double)batch;
 }
