@@ -74,10 +74,11 @@ static void test_scratch_is_bounded_whatever_the_caches(void **state) {
 }
 
 static weft_source plain_a;
-static atomic_long values_packed;
+static atomic_long values_packed, first_slice_rows;
 
 static weft_view fetch_and_count(const weft_source *source, weft_region region, void *buffer) {
     values_packed += region.lines * region.depth;
+    if (region.line == 0) first_slice_rows = region.lines;
     return plain_a.fetch(source, region, buffer);
 }
 
@@ -119,6 +120,23 @@ static void test_a_group_packs_each_slice_once(void **state) {
     weft_force_threads(false);
 }
 
+static void test_shared_slices_leave_no_core_idle(void **state) {
+    (void)state;
+    enum { M = 128, N = 512, K = 64 };
+    weft_force_threads(true);
+    weft_set_num_threads(server.topology.cores);
+    weft_set_executor(one_by_one, NULL);
+    assert_true(passes_over_a(M, N, K) == 1);
+    weft_source a, b;
+    weft_product product = product_of(M, N, K, &a, &b);
+    weft_split split = weft_split_product(&product, server.topology.cores, product.kernel->mr);
+    assert_true(split.row_parts > 2);
+    assert_in_range(first_slice_rows, 1, longest_part(M, split.row_unit, split.row_parts) * 9 / 8);
+    weft_set_executor(NULL, NULL);
+    weft_set_num_threads(0);
+    weft_force_threads(false);
+}
+
 static int pretend_to_be_a_server(void **state) {
     (void)state;
     setenv("HWLOC_SYNTHETIC", "pack:2 l3:4(size=33554432) l2:8(size=1048576) l1d:1(size=49152) core:1 pu:2", 1);
@@ -140,6 +158,7 @@ int main(void) {
         cmocka_unit_test_setup(test_a_square_is_split_both_ways, pretend_to_be_a_server),
         cmocka_unit_test(test_scratch_is_bounded_whatever_the_caches),
         cmocka_unit_test_setup(test_a_group_packs_each_slice_once, pretend_to_be_a_server),
+        cmocka_unit_test_setup(test_shared_slices_leave_no_core_idle, pretend_to_be_a_server),
     };
     return cmocka_run_group_tests_name("split", tests, NULL, NULL);
 }

@@ -8,6 +8,7 @@ enum { SLICE_ROWS = 96, MAX_SLICES = 64, NEAR_BYTES = 128 << 10, PREFETCH_DEPTH 
 
 int64_t weft_slice_rows(const weft_product *product) {
     if (!product->a->copies) return product->blocks.mc;
+    if (product->slice_rows) return product->slice_rows;
     return weft_min(product->blocks.mc, weft_round_up(SLICE_ROWS, product->kernel->mr));
 }
 

@@ -36,6 +36,14 @@ static bool run_stages(stage *s, weft_shared_a *store, const weft_job *job) {
     return true;
 }
 
+/* Parts that share A are cut between its slices, so many short parts need shorter slices. */
+static bool open_store(weft_shared_a *store, weft_product *product, weft_split split, int threads) {
+    if (!weft_shared_a_open(store, product, weft_slice_rows(product), threads)) return false;
+    int64_t stage_rows = weft_min(product->m, store->max_rows);
+    product->slice_rows = weft_coarsest_row_unit(split, stage_rows, threads, store->slice_rows);
+    return product->slice_rows == store->slice_rows || weft_shared_a_open(store, product, product->slice_rows, threads);
+}
+
 bool weft_product_run(const weft_product *whole, const weft_resources *resources) {
     weft_product product = *whole;
     product.blocks.mc = weft_min(product.blocks.mc, weft_round_up(product.m, weft_slice_rows(&product)));
@@ -43,19 +51,16 @@ bool weft_product_run(const weft_product *whole, const weft_resources *resources
     stage s = {&product,
                weft_split_product(&product, threads, product.kernel->mr),
                {{0, product.m}, {0, product.n}, {0, product.k}, NULL}};
+    weft_shared_a store;
+    bool may_allocate = !resources || !resources->workspace;
+    bool shared = product.a->copies && s.split.column_parts >= SHARE_FROM_PARTS && may_allocate &&
+                  open_store(&store, &product, s.split, threads);
+    if (shared) s.split.row_unit = store.slice_rows;
     weft_job job = {.run = run_task,
                     .context = &s,
                     .tasks = s.split.row_parts * s.split.column_parts,
                     .threads = threads,
                     .scratch_bytes = weft_product_scratch(&product),
                     .resources = resources};
-
-    weft_shared_a store;
-    bool may_allocate = !resources || !resources->workspace;
-    if (product.a->copies && s.split.column_parts >= SHARE_FROM_PARTS && may_allocate &&
-        weft_shared_a_open(&store, &product, weft_slice_rows(&product), threads)) {
-        s.split.row_unit = store.slice_rows;
-        return run_stages(&s, &store, &job);
-    }
-    return weft_run_job(&job);
+    return shared ? run_stages(&s, &store, &job) : weft_run_job(&job);
 }

@@ -20,6 +20,7 @@ typedef struct weft_product {
     weft_output out;
     weft_blocks blocks;     /* from weft_blocks_for; only kc bears on the result's bits */
     weft_triangle triangle; /* the part of C and D that exists */
+    int64_t slice_rows;     /* rows of A that are packed at a time, a multiple of MR; 0 for the default */
 } weft_product;
 
 /* Splits the product over threads. Returns false, with nothing written, when there is no scratch memory. */

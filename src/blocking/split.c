@@ -28,13 +28,25 @@ weft_span weft_part_of(int64_t length, int64_t unit, int64_t part, int64_t parts
     return (weft_span){start, weft_min((part + 1) * units / parts * unit, length) - start};
 }
 
+static int64_t longest_part(int64_t length, int64_t unit, int64_t parts) {
+    return weft_min(length, weft_ceil_div(weft_ceil_div(length, unit), parts) * unit);
+}
+
+int64_t weft_coarsest_row_unit(weft_split split, int64_t rows, int threads, int64_t most) {
+    int64_t even = longest_part(rows, split.row_unit, split.row_parts);
+    /* Threads take over each other's tasks, so only the last one's excess shows. */
+    int64_t slack = even * weft_ceil_div(split.row_parts * split.column_parts, threads) / 8;
+    int64_t unit = most;
+    while (unit > split.row_unit && longest_part(rows, unit, split.row_parts) > even + slack) unit -= split.row_unit;
+    return unit;
+}
+
 /* Cycles for each value of k, in the largest share that one thread gets. */
 static double share_cycles(const weft_product *product, weft_split split, int threads) {
-    int64_t row_units = weft_ceil_div(product->m, split.row_unit);
     int64_t column_units = weft_ceil_div(product->n, split.column_unit);
     int64_t tasks = weft_ceil_div(split.row_parts * split.column_parts, threads);
     /* A thread's tasks are neighbours in a row of the grid, so their roundings of the width cancel. */
-    double rows = (double)weft_min(product->m, weft_ceil_div(row_units, split.row_parts) * split.row_unit);
+    double rows = (double)longest_part(product->m, split.row_unit, split.row_parts);
     double columns = (double)weft_min(product->n * weft_ceil_div(tasks, split.column_parts),
                                       weft_ceil_div(column_units * tasks, split.column_parts) * split.column_unit);
     double passes_over_a = (double)tasks;

@@ -15,6 +15,10 @@ double weft_product_cycles(const weft_product *product);
 
 weft_split weft_split_product(const weft_product *product, int threads, int64_t row_unit);
 
+/* The largest unit, from `most` down to the split's own, at which these rows can be cut without keeping the busiest
+ * thread much longer. */
+int64_t weft_coarsest_row_unit(weft_split split, int64_t rows, int threads, int64_t most);
+
 /* Part number `part` of `parts`, of a length cut at multiples of unit. */
 weft_span weft_part_of(int64_t length, int64_t unit, int64_t part, int64_t parts);
 
