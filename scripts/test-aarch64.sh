@@ -5,6 +5,7 @@
 # Needs Debian's gcc-aarch64-linux-gnu, libc6-dev-arm64-cross, qemu-user, clang and llvm-19.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+source scripts/private-apt.sh
 
 build=${BUILD:-build/aarch64}
 read -ra cores <<<"${CORES:-cortex-a53 neoverse-n1}"
@@ -23,17 +24,12 @@ for argument in "$@"; do
 done
 ((${#steps[@]})) || steps=(tests bench clang model)
 
-# Adding arm64 to dpkg would upgrade the host's libc, so apt gets a state folder of its own.
 fetch_cmocka() (
     [[ -e $libraries/libcmocka.so ]] && return
-    mkdir -p "$packages/apt/lists/partial"
+    mkdir -p "$packages/apt"
     cd "$packages/apt"
-    touch status
-    local apt=(apt-get -qq -o "Dir::State=$PWD" -o "Dir::State::status=$PWD/status" -o "Dir::Cache=$PWD"
-        -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o "APT::Sandbox::User=$(id -un)")
-    # An unrelated source may lack arm64; the download tells whether that matters.
-    "${apt[@]}" update || true
-    "${apt[@]}" download libcmocka0 libcmocka-dev
+    private_apt arm64 'deb bookworm'
+    apt-get "${apt[@]}" download libcmocka0 libcmocka-dev
     for package in *.deb; do dpkg -x "$package" "$packages"; done
     rm -rf "$packages/apt"
 )
@@ -84,11 +80,11 @@ step_bench() {
     done
 }
 
-# Clang has its own assembler. The core is one that checks signed return addresses.
+# Clang has its own assembler, and that needs no optimiser. The core is one that checks signed return addresses.
 step_clang() {
     fetch_cmocka
-    cross_make CC='clang --target=aarch64-linux-gnu' BUILD="$build/clang" lib test TESTS='tile tile_narrow aarch64' \
-        RUN="$(emulator max,pauth-impdef=on)"
+    cross_make CC='clang --target=aarch64-linux-gnu' BUILD="$build/clang" CFLAGS='-O0 -Werror' lib test \
+        TESTS='tile tile_narrow aarch64' RUN="$(emulator max,pauth-impdef=on)"
     check_notes "$build/clang/libweft.a"
 }
 
