@@ -157,8 +157,11 @@ static void workspace_does_not_grow_with_batch_or_image(void **state) {
         size_t usual = workspace_of(d, 1, 224);
         assert_in_range(usual, 1, 8 << 20);
         /* Blocks are cut evenly, so their size wavers below its limit. */
-        assert_in_range(workspace_of(d, 16, 224), 1, 2 * usual);
-        assert_in_range(workspace_of(d, 1, 2240), 1, 2 * usual);
+        size_t batched = workspace_of(d, 16, 224), large = workspace_of(d, 1, 2240);
+        print_message("algorithm %d, %s: %zu KiB of workspace, %zu for 16 images, %zu at 2240x2240\n", d.algorithm,
+                      d.layout == WEFT_NHWC ? "NHWC" : "NCHW", usual >> 10, batched >> 10, large >> 10);
+        assert_in_range(batched, 1, 2 * usual);
+        assert_in_range(large, 1, 2 * usual);
         assert_in_range(workspace_of(d, 1000, 22401), 1, 2 * usual);
     }
 }
