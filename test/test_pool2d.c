@@ -132,6 +132,28 @@ static void large_layers_match(void **state) {
         }
 }
 
+/* One chain of additions would be off by a part in a thousand. */
+static void long_averages_stay_accurate(void **state) {
+    (void)state;
+    enum { LENGTH = 160000, CHANNELS = 2 };
+    float *input = guarded_alloc(sizeof(float) * LENGTH * CHANNELS, GUARD_AFTER), output[CHANNELS];
+    for (int i = 0; i < LENGTH * CHANNELS; i++) input[i] = 0.1F;
+    for (int i = 0; i < 4; i++) {
+        weft_pool2d_desc d = WEFT_POOL2D_DESC_INIT;
+        d.kind = WEFT_POOL_GLOBAL_AVERAGE;
+        d.layout = (weft_layout)(i % 2);
+        d.channels = CHANNELS;
+        d.in_h = i < 2 ? 1 : LENGTH;
+        d.in_w = LENGTH / d.in_h;
+        weft_pool2d_plan *plan = NULL;
+        assert_int_equal(weft_pool2d_create(&d, &plan), WEFT_OK);
+        assert_int_equal(weft_pool2d_run(plan, input, output, NULL), WEFT_OK);
+        assert_true(fabs(output[0] - 0.1) < 3e-6 && output[1] == output[0]);
+        weft_pool2d_destroy(plan);
+    }
+    guarded_free(input);
+}
+
 static void bad_calls_are_refused(void **state) {
     (void)state;
     weft_pool2d_desc d = WEFT_POOL2D_DESC_INIT;
@@ -156,6 +178,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_layers_match_with_and_without_nan),
         cmocka_unit_test(large_layers_match),
+        cmocka_unit_test(long_averages_stay_accurate),
         cmocka_unit_test(bad_calls_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

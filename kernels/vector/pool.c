@@ -46,9 +46,9 @@ VEC_INLINE void finish(const weft_pool *p, int64_t at, vec v, int64_t count) {
 
 /* ---- NHWC: lanes are channels ---- */
 
-VEC_INLINE void pool_pixel(const weft_pool *p, range rows, range columns, int64_t channel, int64_t at, int vectors,
-                           int64_t lanes, bool maximum) {
-    vec total[BLOCK], line[BLOCK];
+VEC_INLINE void reduce_box(const weft_pool *p, range rows, range columns, int64_t channel, vec total[BLOCK],
+                           int vectors, int64_t lanes, bool maximum) {
+    vec line[BLOCK];
     VEC_UNROLL
     for (int v = 0; v < vectors; v++) total[v] = vec_splat(neutral(maximum));
     for (int64_t y = rows.first; y < rows.end; y++) {
@@ -65,6 +65,21 @@ VEC_INLINE void pool_pixel(const weft_pool *p, range rows, range columns, int64_
         VEC_UNROLL
         for (int v = 0; v < vectors; v++) total[v] = combine(total[v], line[v], maximum);
     }
+}
+
+/* A long window is cut into boxes of at most RUN by RUN. */
+VEC_INLINE void pool_pixel(const weft_pool *p, range rows, range columns, int64_t channel, int64_t at, int vectors,
+                           int64_t lanes, bool maximum) {
+    vec total[BLOCK] = {0}, box[BLOCK];
+    if (maximum || (p->y.kernel <= RUN && p->x.kernel <= RUN))
+        reduce_box(p, rows, columns, channel, total, vectors, lanes, maximum);
+    else
+        for (int64_t y = rows.first; y < rows.end; y += RUN)
+            for (int64_t x = columns.first; x < columns.end; x += RUN) {
+                reduce_box(p, clip(y, RUN, rows.end), clip(x, RUN, columns.end), channel, box, vectors, lanes, false);
+                VEC_UNROLL
+                for (int v = 0; v < vectors; v++) total[v] += box[v];
+            }
     vec taps = vec_splat(divisor(p, &p->y, rows) * divisor(p, &p->x, columns));
     VEC_UNROLL
     for (int v = 0; v < vectors; v++) {
