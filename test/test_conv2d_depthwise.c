@@ -114,6 +114,19 @@ static void images_of_one_column(void **state) {
     }
 }
 
+static void long_filters_on_long_signals_go_elsewhere(void **state) {
+    (void)state;
+    static const float weights[8 * 1024];
+    weft_conv2d_desc d = grouped(8, 1, 1, 1);
+    d.layout = WEFT_NHWC;
+    d.in_w = 160000;
+    d.kernel_w = 1024;
+    weft_conv2d_plan *plan = NULL;
+    assert_int_equal(weft_conv2d_create_with(&weft_conv_depthwise_nhwc, &d, weights, NULL, &plan), WEFT_UNSUPPORTED);
+    assert_int_equal(weft_conv2d_create(&d, weights, NULL, &plan), WEFT_OK);
+    weft_conv2d_destroy(plan);
+}
+
 /* Neighbouring channels share a vector, and in NCHW a buffer. */
 static void nan_stays_in_its_group(void **state) {
     (void)state;
@@ -145,7 +158,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(depthwise_with_any_kernel), cmocka_unit_test(multipliers_and_narrow_groups),
         cmocka_unit_test(planes_of_several_patches), cmocka_unit_test(pixels_that_crowd_the_cache),
-        cmocka_unit_test(images_of_one_column),      cmocka_unit_test(nan_stays_in_its_group),
+        cmocka_unit_test(images_of_one_column),      cmocka_unit_test(long_filters_on_long_signals_go_elsewhere),
+        cmocka_unit_test(nan_stays_in_its_group),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -65,7 +65,7 @@ static bool choose_sizes(const weft_conv_layer *given, prepared *p) {
     p->band_tiles = weft_ceil_div(band_rows, stretch) * spacing;
     p->plane = rows_under(d, band_rows) * p->row;
     p->strips = weft_ceil_div(layer->out_w, p->strip_columns);
-    p->bands = weft_ceil_div(p->slide.tile_count, p->band_tiles);
+    p->bands = weft_ceil_div(p->slide.tile_count, weft_max(1, p->band_tiles));
     p->task_groups = weft_even_block(d->groups, STAGING_BYTES / (p->plane * layer->group_in), 1);
     p->group_tasks = weft_ceil_div(d->groups, p->task_groups);
 

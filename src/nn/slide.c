@@ -5,8 +5,12 @@
 #include <math.h>
 #include <string.h>
 
-/* With more input channels to a group, the GEMM tile has enough to do. */
-enum { WIDEST_GROUP = 32 };
+enum {
+    WIDEST_GROUP = 32, /* with more input channels, the GEMM tile has enough to do */
+    /* A long filter over a long signal would need a mask for every pair of a tile and a chunk. */
+    FEW_CHUNKS = 32,
+    MOST_MASKS = 1 << 20
+};
 
 weft_conv_layer weft_slide_layer(const weft_conv_layer *layer) {
     weft_conv_layer turned = *layer;
@@ -60,16 +64,15 @@ weft_slide weft_slide_for(const weft_conv_layer *layer, int length) {
 double weft_slide_cycles(const weft_conv_layer *layer, const weft_slide *s) {
     if (layer->desc.groups == 1 || layer->group_in > WIDEST_GROUP) return INFINITY;
     double outputs = (double)slide_axis(layer).out, tiles = (double)s->tile_count;
+    if (s->chunks > FEW_CHUNKS && tiles * (double)s->chunks > MOST_MASKS) return INFINITY;
     double inputs = (s->length - 1) * s->stride + s->taps;
     double arithmetic = 0.5 * outputs * s->taps, issue = 0.25 * (outputs * s->taps + tiles * (3 * inputs + s->taps));
     return (double)s->pass_count * fmax(arithmetic, issue) + 2 * outputs + 8 * tiles;
 }
 
 size_t weft_slide_table_bytes(const weft_slide *s) {
-    size_t tile = sizeof(weft_slide_tile) + (size_t)s->chunks * sizeof(uint64_t), bytes = 0;
-    if (__builtin_mul_overflow(tile, (size_t)s->tile_count, &bytes) || bytes > SIZE_MAX / 4)
-        return SIZE_MAX / 4 + 1; /* which no allocation can have */
-    return (bytes + (size_t)s->pass_count * sizeof(weft_slide_pass) + 63) / 64 * 64;
+    size_t tile = sizeof(weft_slide_tile) + (size_t)s->chunks * sizeof(uint64_t);
+    return ((size_t)s->tile_count * tile + (size_t)s->pass_count * sizeof(weft_slide_pass) + 63) / 64 * 64;
 }
 
 /* Passes run over the taps across the axis, within one over the chunks, and within one over the channels. */

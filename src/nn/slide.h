@@ -12,7 +12,7 @@ weft_conv_layer weft_slide_layer(const weft_conv_layer *layer);
  * tiles covers a stretch of the axis without gaps. */
 weft_slide weft_slide_for(const weft_conv_layer *layer, int length);
 
-/* Cycles to run all its tiles once, on one vector. Infinite for groups that are too wide to slide. */
+/* Cycles to run all its tiles once, on one vector. Infinite for a layer that does not suit a slide. */
 double weft_slide_cycles(const weft_conv_layer *layer, const weft_slide *slide);
 
 /* A multiple of 64. */
