@@ -20,11 +20,11 @@ static const struct {
                           [WEFT_CL_DIRECT] = {{1, 4, 4, 4, 1, 4, 8}, {1, 2, 8, 8, 1, 4, 8}},
                           [WEFT_CL_DEPTHWISE] = {{1, 2, 4, 4, 1, 8, 4}, {1, 1, 8, 8, 1, 8, 4}},
                           [WEFT_CL_POOL] = {{1, 1, 4, 4, 1, 4, 8}, {1, 1, 8, 8, 1, 4, 8}}}},
-    /* The same registers, in warps of 16. */
+    /* The same registers, in warps of 16. Under Mesa, filters in half8 spill here. */
     [WEFT_CL_VALHALL] = {"valhall",
                          {[WEFT_CL_GEMM] = {{1, 4, 8, 4, 1, 4, 16}, {1, 2, 8, 8, 1, 4, 16}},
-                          [WEFT_CL_DIRECT] = {{1, 4, 4, 4, 1, 4, 16}, {1, 2, 8, 8, 1, 4, 16}},
-                          [WEFT_CL_DEPTHWISE] = {{1, 2, 4, 4, 1, 16, 4}, {1, 1, 8, 8, 1, 16, 4}},
+                          [WEFT_CL_DIRECT] = {{1, 4, 4, 4, 1, 4, 16}, {1, 3, 4, 4, 1, 4, 16}},
+                          [WEFT_CL_DEPTHWISE] = {{1, 2, 4, 4, 1, 16, 4}, {1, 2, 4, 4, 1, 16, 4}},
                           [WEFT_CL_POOL] = {{1, 1, 4, 4, 1, 4, 16}, {1, 1, 8, 8, 1, 4, 16}}}},
     /* Sixteen registers of eight floats. */
     [WEFT_CL_CPU] = {"cpu",
