@@ -14,7 +14,7 @@ needs_x86() { [[ $(uname -m) == x86_64 ]] || skip 'this step is for x86-64 hosts
 tests_except() { basename -s .c test/test_*.c | sed 's/^test_//' | grep -vE "^($1)" | xargs; }
 
 # The tests whose subject depends on the instruction set.
-vector_tests() { tests_except 'aarch64|bench|host|jobs|machine|opencl|support|tuning|validation'; }
+vector_tests() { tests_except 'aarch64|bench|host|jobs|machine|opencl|split|support|tuning|validation'; }
 
 # GCC's sanitizers cannot place their shadow memory under the wide address randomisation of recent kernels.
 sanitized() {

@@ -2,7 +2,7 @@
 # Builds Bochs for run-on-avx512.sh, gathers a kernel and a boot loader, and prints the folder that holds them.
 # Everything comes from Debian, through a private apt configuration: nothing is installed. Debian 13 has the first
 # Bochs with AVX512_BF16; it is built from source because the packaged binary needs a newer glibc, and GTK.
-# Takes about three CPU minutes, once. Needs g++, cpio, genisoimage and debian-archive-keyring.
+# Takes about four CPU minutes, once. Needs g++, cpio, genisoimage and debian-archive-keyring.
 set -eu -o pipefail
 # shellcheck source=scripts/private-apt.sh
 . "$(dirname "$0")/private-apt.sh"
