@@ -1,4 +1,5 @@
 /* How products are shared among the cores of machines far larger than the one that runs the test. */
+#include "src/blas/paths.h"
 #include "src/blocking/split.h"
 #include "src/runtime/arithmetic.h"
 #include "src/runtime/dispatch.h"
@@ -71,6 +72,18 @@ static void test_scratch_is_bounded_whatever_the_caches(void **state) {
             assert_in_range(weft_product_scratch(&product), 1, 8 << 20);
         }
     }
+}
+
+/* A narrow B makes blocks deeper than their limit. */
+static void test_scratch_is_bounded_whatever_the_tuning(void **state) {
+    (void)state;
+    weft_force_block_limits(&(weft_blocks){INT32_MAX, 16, INT32_MAX});
+    weft_gemm gemm = {.m = 1 << 20, .n = 64, .k = 4096, .alpha = 1, .a = {NULL, 4 * 4096, 4}, .b = {NULL, 4 * 64, 4}};
+    weft_blocked blocked;
+    weft_prepare_blocked(&blocked, &gemm);
+    weft_force_block_limits(NULL);
+    blocked.a.copies = true;
+    assert_in_range(weft_product_scratch(&blocked.product), 1, 8 << 20);
 }
 
 static weft_source plain_a;
@@ -157,6 +170,7 @@ int main(void) {
         cmocka_unit_test_setup(test_every_core_gets_an_even_share, pretend_to_be_a_server),
         cmocka_unit_test_setup(test_a_square_is_split_both_ways, pretend_to_be_a_server),
         cmocka_unit_test(test_scratch_is_bounded_whatever_the_caches),
+        cmocka_unit_test(test_scratch_is_bounded_whatever_the_tuning),
         cmocka_unit_test_setup(test_a_group_packs_each_slice_once, pretend_to_be_a_server),
         cmocka_unit_test_setup(test_shared_slices_leave_no_core_idle, pretend_to_be_a_server),
     };

@@ -100,8 +100,11 @@ static weft_blocks choose_blocks(const weft_gemm *gemm, const weft_kernel *kerne
                              weft_round_up(STREAMED_BYTES / kernel->size, kernel->nr)};
     if (b_is_read_in_strips(gemm, kernel->size)) return (weft_blocks){blocks.mc, blocks.kc, kernel->nr};
     if (gemm->n > blocks.nc) return gemm->b.column == kernel->size ? blocks_for_few_rows(gemm, kernel, blocks) : blocks;
-    if (gemm->k > blocks.kc) blocks.kc = depth_for_narrow_b(gemm, kernel, blocks.kc);
-    return blocks;
+    if (gemm->k <= blocks.kc) return blocks;
+    int64_t kc = depth_for_narrow_b(gemm, kernel, blocks.kc);
+    /* A deeper block of A must not be a larger one. */
+    int64_t panels = blocks.mc * blocks.kc / weft_max(kc, blocks.kc) / kernel->mr;
+    return (weft_blocks){weft_max(1, panels) * kernel->mr, kc, blocks.nc};
 }
 
 void weft_prepare_blocked(weft_blocked *blocked, const weft_gemm *gemm) {
