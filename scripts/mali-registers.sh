@@ -6,6 +6,8 @@
 # Needs Debian's gcc-aarch64-linux-gnu, qemu-user and debian-archive-keyring. Mesa for arm64 is unpacked in $BUILD.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+# shellcheck source=scripts/private-apt.sh
+source scripts/private-apt.sh
 
 build=${BUILD:-build/mali}
 read -ra gpus <<<"${GPUS:-T860 G52 G610}"
@@ -13,20 +15,12 @@ declare -A gpu_ids=([T860]=860 [G52]=7212 [G610]=a867)
 mkdir -p "$build"
 mesa=$(realpath "$build")/mesa
 
-# Adding arm64 or another release to dpkg would upgrade the host's libc, so apt gets a state folder of its own.
 fetch_mesa() (
     [[ -e $mesa/lib ]] && return
-    mkdir -p "$mesa/apt/lists/partial" "$mesa/apt/archives/partial"
+    mkdir -p "$mesa/apt"
     cd "$mesa/apt"
-    touch status
-    for suite in trixie trixie-backports; do
-        echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] http://deb.debian.org/debian $suite main"
-    done >sources.list
-    local apt=(apt-get -qq -o "Dir::State=$PWD" -o "Dir::State::status=$PWD/status" -o "Dir::Cache=$PWD"
-        -o "Dir::Etc::sourcelist=$PWD/sources.list" -o Dir::Etc::sourceparts=-
-        -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o "APT::Sandbox::User=$(id -un)")
-    "${apt[@]}" update
-    "${apt[@]}" install --download-only --no-install-recommends -t trixie-backports \
+    private_apt arm64 'deb trixie' 'deb trixie-backports'
+    apt-get "${apt[@]}" install --download-only --no-install-recommends -t trixie-backports \
         mesa-opencl-icd mesa-drm-shim ocl-icd-libopencl1
     for package in archives/*.deb; do dpkg -x "$package" "$mesa"; done
     rm -rf "$mesa/apt"

@@ -78,8 +78,8 @@ weft_status weft_cl_check_operands(const weft_opencl_device *device, const char 
     for (const weft_cl_operand *input = operands; status == WEFT_OK && input != output; input++) {
         region read = {0};
         if (is_used(input)) status = check_operand(device, where, element_size, input, &read);
-        /* Blocks of one matrix interleave without sharing an element. */
-        if (!read.root || read.root != written.root || (has_gaps(input) && has_gaps(output))) continue;
+        if (!read.root || read.root != written.root) continue;
+        /* Blocks of one matrix may interleave without sharing an element. */
         bool overlaps = has_gaps(input) || has_gaps(output) ? read.start == written.start
                                                             : read.start < written.end && written.start < read.end;
         if (overlaps && !(input->may_be_output && read.start == written.start))

@@ -125,18 +125,21 @@ static weft_status build(void *argument) {
     return status;
 }
 
-/* A program that does not compile stays in the list for the sake of its log. */
-static weft_status add_program(weft_opencl_device *device, const weft_cl_program *wanted) {
+/* NULL on failure, except that a program that does not compile stays in the list for the sake of its log. */
+static weft_cl_program *add_program(weft_opencl_device *device, const weft_cl_program *wanted, weft_status *status) {
     weft_cl_program *program = weft_allocate(sizeof *program);
-    if (!program) return weft_fail(WEFT_OUT_OF_MEMORY, "opencl: no memory for a program");
+    if (!program) {
+        *status = weft_fail(WEFT_OUT_OF_MEMORY, "opencl: no memory for a program");
+        return NULL;
+    }
     *program = *wanted;
     program->next = device->programs;
     device->programs = program;
-    weft_status status = weft_cl_with_large_stack(build, device);
-    if (status == WEFT_OK || program->log) return WEFT_OK;
+    *status = weft_cl_with_large_stack(build, device);
+    if (*status == WEFT_OK || program->log) return program;
     device->programs = program->next;
     weft_free(program);
-    return status;
+    return NULL;
 }
 
 weft_status weft_cl_get_program(weft_opencl_device *device, const weft_cl_source *source, weft_type type,
@@ -150,9 +153,9 @@ weft_status weft_cl_get_program(weft_opencl_device *device, const weft_cl_source
     pthread_mutex_lock(&device->building);
     weft_cl_program *found = device->programs;
     while (found && (found->source != source || strcmp(found->options, wanted.options))) found = found->next;
-    weft_status status = found ? WEFT_OK : add_program(device, &wanted);
-    if (!found) found = device->programs;
-    if (status == WEFT_OK && found->log) {
+    weft_status status = WEFT_OK;
+    if (!found) found = add_program(device, &wanted, &status);
+    if (found && found->log) {
         device->build_log = found->log;
         status = weft_fail(WEFT_DEVICE_ERROR,
                            "opencl: clBuildProgram failed on %s.cl (weft_opencl_describe has the whole log): %s",

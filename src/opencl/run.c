@@ -65,7 +65,7 @@ static weft_status set_arguments(const weft_cl_launch *launch) {
 /* Halves a side of the work-group while it is over the device's limit, or half of it would be idle. */
 static size_t fit_side(size_t side, size_t limit, int64_t items) {
     while (side > 1 && (side > limit || (int64_t)side / 2 >= items)) side /= 2;
-    return side;
+    return side ? side : 1;
 }
 
 static void record_event(weft_cl_run *run, cl_event event) {

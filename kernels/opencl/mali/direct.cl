@@ -61,13 +61,15 @@ INLINE void add_taps(tile *sums, global const real *input, global const stored *
     }
 }
 
-INLINE void convolve_tile(tile *sums, global const real *input, global const stored *weights, int channels,
+INLINE void convolve_tile(tile *sums, global const real *input, global const stored *weights, weft_cl_layer layer,
                           bool in_float) {
     const int run = max(1, RUN / (KH * KW));
+    /* Mesa unrolls any short loop whose count it knows, whatever the pragma says, and then runs out of registers. */
+    const int rows = UNROLL > 1 && !in_float ? KH : layer.y.taps;
     clear(sums, PIXELS);
-    for (int left = channels; left > 0; left -= run) {
+    for (int left = layer.group_inputs; left > 0; left -= run) {
         for (int c = min(left, run); c > 0; c--) {
-            MAIN_LOOP for (int ky = 0; ky < KH; ky++) {
+            MAIN_LOOP for (int ky = 0; ky < rows; ky++) {
                 add_taps(sums, input + ky * TAP_H * SPAN_W, weights + ky * KW * VC, in_float);
             }
             input += SPAN_H * SPAN_W;
@@ -90,8 +92,8 @@ kernel void convolve(global const real *tiles, ulong tiles_offset, global const 
     global const stored *filters = weights + (group * ceil_div(layer.group_outputs, VC) * VC + channel) * layer.depth;
 
     tile sums;
-    convolve_tile(&sums, tiles, filters, layer.group_inputs, false);
-    if (overflowed(&sums, PIXELS)) convolve_tile(&sums, tiles, filters, layer.group_inputs, true);
+    convolve_tile(&sums, tiles, filters, layer, false);
+    if (overflowed(&sums, PIXELS)) convolve_tile(&sums, tiles, filters, layer, true);
 
     const place origin = tile_origin(layer, index);
     ROLLED for (int p = 0; p < PIXELS; p++, next_pixel(&sums)) {
