@@ -31,7 +31,7 @@ compile_for() {
     local id=$1
     shift
     OCL_ICD_VENDORS=$mesa/etc/OpenCL/vendors/rusticl.icd RUSTICL_ENABLE=panfrost PAN_GPU_ID=$id WEFT_OPENCL_CACHE='' \
-        MESA_SHADER_CACHE_DISABLE=true MIDGARD_MESA_DEBUG=shaderdb,shaders BIFROST_MESA_DEBUG=shaderdb,shaders \
+        MESA_SHADER_CACHE_DISABLE=true MIDGARD_MESA_DEBUG=shaderdb BIFROST_MESA_DEBUG=shaderdb,shaders \
         qemu-aarch64 -cpu cortex-a72 -L "$mesa" -E LD_PRELOAD=libpanfrost_noop_drm_shim.so "$build/mali_registers" "$@"
 }
 

@@ -52,7 +52,7 @@ static bool check_trial(void *context, void *trial) {
 static void *create_trial(void *context) {
     subject *s = context;
     weft_opencl_plan *plan = NULL;
-    weft_cl_choice choice;
+    weft_cl_choice choice = {0};
     if (has_plan(s) ? work_create_plan(s->work, &plan) != WEFT_OK
                     : weft_cl_choose(session_device(), WEFT_CL_GEMM, s->work->type, s->target->key, NULL, NULL,
                                      &choice) != WEFT_OK)

@@ -23,7 +23,7 @@ typedef struct device_work {
 /* `enqueue` starts as Weft's: it runs the plan if there is one, and otherwise weft_opencl_gemm. */
 device_work *product_work(const gemm_shape *shape, bench_type type);
 device_work *layer_work(const weft_conv2d_desc *desc);
-void work_release(void *work);
+void work_release(void *state);
 
 /* A plan for a layer, or a dense plan for a product. */
 weft_status work_create_plan(const device_work *work, weft_opencl_plan **plan);
@@ -32,7 +32,7 @@ weft_status work_create_plan(const device_work *work, weft_opencl_plan **plan);
 weft_status work_run(device_work *work);
 
 /* Spoils the output, runs the work, and checks the result. */
-bool work_is_right(void *work);
+bool work_is_right(void *state);
 
 /* Both take the work over, and run it once so that it is compiled. The second includes the host's time to queue and
  * wait, for a fair comparison with peers, which cannot be timed by events. */

@@ -44,17 +44,20 @@ kernel void pack_tiles(global const stored *input, ulong input_offset, global re
     }
 }
 
-/* Applies one row of the filter. */
-INLINE void add_taps(tile *sums, global const real *input, global const stored *weights, bool in_float) {
+/* Applies one row of the filter. The rare pass in float stays a plain loop, so that it needs few registers. */
+INLINE void add_taps(tile *sums, global const real *input, global const stored *weights, weft_cl_layer layer,
+                     bool in_float) {
+    const bool in_lines = LINES_FIT && !in_float;
+    const int taps = in_float ? layer.x.taps : KW;
     line lines[VH];
-    UNROLLED for (int h = 0; LINES_FIT && h < VH; h++) load_line(&lines[h], input + h * STEP_H * SPAN_W);
-    TAP_LOOP for (int kx = 0; kx < KW; kx++) {
+    UNROLLED for (int h = 0; in_lines && h < VH; h++) load_line(&lines[h], input + h * STEP_H * SPAN_W);
+    TAP_LOOP for (int kx = 0; kx < taps; kx++) {
         realv b[VECTORS];
         UNROLLED for (int v = 0; v < VECTORS; v++) b[v] = load_vector(weights + kx * VC + v * WIDTH);
         UNROLLED for (int p = 0; p < PIXELS; p++) {
             const int h = p / VW;
             const int i = p % VW * STEP_W + kx * TAP_W;
-            const real a = LINES_FIT ? lines[h].at[i] : input[h * STEP_H * SPAN_W + i];
+            const real a = in_lines ? lines[h].at[i] : input[h * STEP_H * SPAN_W + i];
             UNROLLED for (int v = 0; v < VECTORS; v++) add_product(sums, p, v, a, b[v], in_float);
         }
         end_run_after_tap(sums, kx, KW, KH);
@@ -70,7 +73,7 @@ INLINE void convolve_tile(tile *sums, global const real *input, global const sto
     for (int left = layer.group_inputs; left > 0; left -= run) {
         for (int c = min(left, run); c > 0; c--) {
             MAIN_LOOP for (int ky = 0; ky < rows; ky++) {
-                add_taps(sums, input + ky * TAP_H * SPAN_W, weights + ky * KW * VC, in_float);
+                add_taps(sums, input + ky * TAP_H * SPAN_W, weights + ky * KW * VC, layer, in_float);
             }
             input += SPAN_H * SPAN_W;
             weights += KH * KW * VC;
