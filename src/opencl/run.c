@@ -65,7 +65,7 @@ static weft_status set_arguments(const weft_cl_launch *launch) {
 /* Halves a side of the work-group while it is over the device's limit, or half of it would be idle. */
 static size_t fit_side(size_t side, size_t limit, int64_t items) {
     while (side > 1 && (side > limit || (int64_t)side / 2 >= items)) side /= 2;
-    return side ? side : 1;
+    return side;
 }
 
 static void record_event(weft_cl_run *run, cl_event event) {
@@ -90,7 +90,7 @@ void weft_cl_enqueue(weft_cl_run *run, const weft_cl_launch *launch) {
     int64_t limit = weft_max(1, weft_min((int64_t)device->max_group, (int64_t)launch->kernel->max_group));
     while ((int64_t)(group[0] * group[1]) > limit) group[group[1] >= group[0]] /= 2;
     size_t items[3];
-    for (int i = 0; i < 3; i++) items[i] = weft_round_up(launch->items[i], (int64_t)group[i]);
+    for (int i = 0; i < 3; i++) items[i] = weft_round_up(launch->items[i], weft_max(1, (int64_t)group[i]));
 
     cl_event event = NULL;
     cl_int code = weft_cl.EnqueueNDRangeKernel(device->queue, launch->kernel->handle, 3, NULL, items, group, 0, NULL,
