@@ -44,17 +44,13 @@ VEC_INLINE void vec_transpose(vec *v) {
 VEC_INLINE vec vec_load_first(const real *p, int n) {
     vec v = vec_splat(0);
     VEC_UNROLL
-    for (int lane = 0; lane < VEC_LANES; lane++) {
-        if (lane == n) break;
-        v[lane] = p[lane];
-    }
+    for (int lane = 0; lane < VEC_LANES; lane++)
+        if (lane < n) v[lane] = p[lane];
     return v;
 }
 
 VEC_INLINE void vec_store_first(real *p, vec v, int n) {
     VEC_UNROLL
-    for (int lane = 0; lane < VEC_LANES; lane++) {
-        if (lane == n) break;
-        p[lane] = v[lane];
-    }
+    for (int lane = 0; lane < VEC_LANES; lane++)
+        if (lane < n) p[lane] = v[lane];
 }
