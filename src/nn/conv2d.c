@@ -74,7 +74,7 @@ static void trace_run(const weft_conv2d_plan *plan, int64_t batch, double start)
     desc.batch = batch;
     char layer[WEFT_TUNING_TEXT_BYTES];
     weft_conv2d_tuning_key(&desc, layer);
-    weft_trace_end(start, "%s by %s", layer, plan->method->name);
+    weft_trace_end(start, "weft_conv2d_run%s by %s", strchr(layer, ' '), plan->method->name);
 }
 
 weft_status weft_conv2d_run(const weft_conv2d_plan *plan, const void *input, void *output,
