@@ -74,9 +74,9 @@ static void dot_products(const weft_thin *thin) {
 
 /* ---- Sums of rows ---- */
 
-enum { ROWS_OF_B = 4 };
+enum { MAX_ROWS_OF_B = 8 };
 
-VEC_INLINE void add_to_sums(real *sums, int64_t stride, weft_matrix b, vec x[][ROWS_OF_B], int rows, int depth,
+VEC_INLINE void add_to_sums(real *sums, int64_t stride, weft_matrix b, vec x[][MAX_ROWS_OF_B], int rows, int depth,
                             int64_t j, int64_t lanes) {
     vec totals[WEFT_MAX_THIN_ROWS];
     VEC_UNROLL
@@ -94,7 +94,7 @@ VEC_INLINE void add_to_sums(real *sums, int64_t stride, weft_matrix b, vec x[][R
 /* Adds `depth` rows of B, from row `first` on. */
 VEC_INLINE void add_rows(const weft_thin *thin, real *sums, int64_t stride, int64_t first, int rows, int depth) {
     weft_matrix b = weft_from(thin->b, first, 0);
-    vec x[WEFT_MAX_THIN_ROWS][ROWS_OF_B];
+    vec x[WEFT_MAX_THIN_ROWS][MAX_ROWS_OF_B];
     VEC_UNROLL
     for (int i = 0; i < rows; i++) {
         VEC_UNROLL
@@ -106,8 +106,9 @@ VEC_INLINE void add_rows(const weft_thin *thin, real *sums, int64_t stride, int6
 }
 
 VEC_INLINE void add_all_rows(const weft_thin *thin, real *sums, int64_t stride, int rows) {
+    const int depth = rows == 1 ? MAX_ROWS_OF_B : MAX_ROWS_OF_B / 2; /* values of A take registers */
     int64_t p = 0;
-    for (; p + ROWS_OF_B <= thin->k; p += ROWS_OF_B) add_rows(thin, sums, stride, p, rows, ROWS_OF_B);
+    for (; p + depth <= thin->k; p += depth) add_rows(thin, sums, stride, p, rows, depth);
     for (; p < thin->k; p++) add_rows(thin, sums, stride, p, rows, 1);
 }
 

@@ -61,7 +61,7 @@ static void run_task(const void *context, int64_t task, weft_worker *worker) {
 
 void weft_run_thin(const weft_gemm *gemm) {
     int size = weft_sum_size(gemm->type);
-    int threads = weft_threads_for((double)gemm->n * (double)gemm->k * (double)(size * (1 + gemm->m)) / 64, NULL);
+    int threads = weft_threads_for((double)gemm->n * (double)gemm->k * (double)(size * (3 + gemm->m)) / 64, NULL);
     thin_job job = {gemm, gemm->b.row == size, 1};
     /* Sums of rows are faster the longer their part of each row. */
     if (threads > 1)

@@ -46,9 +46,11 @@ bool weft_loop_runs_alone(weft_call_loop *loop, double cycles, int64_t now) {
 
 static bool small_work_pays(double cycles, weft_thread *thread) {
     int64_t now = weft_nanoseconds();
-    /* A lone call leaves the workers asleep. The next wakes them, if it follows closely. */
+    /* A lone call leaves the workers asleep. The next wakes them, if it follows closely. The gap includes the call
+     * before if that ran alone, and a call that waits for memory can take a nanosecond for each cycle of its estimate.
+     */
     int64_t quiet = now - atomic_exchange_explicit(&last_wanted, now, memory_order_relaxed);
-    if (quiet > WEFT_SPIN_NANOSECONDS && !weft_get_executor().run) return false;
+    if (quiet > WEFT_SPIN_NANOSECONDS + (int64_t)cycles && !weft_get_executor().run) return false;
     return !thread || !weft_loop_runs_alone(&thread->loop, cycles, now);
 }
 
