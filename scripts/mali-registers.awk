@@ -30,5 +30,5 @@ BEGIN { kernel = "(the worst)" }
     count = 0
     split("", registers); split("", spills); split("", stacks)
 }
-/^opencl: |panicked|uncaught/ { print; failed = 1 }
+/^opencl: |^ERROR: |panicked|uncaught/ { print; failed = 1 }
 END { exit failed || !rows }
