@@ -1,0 +1,137 @@
+/* From a tile's sums to D: scaling, bias, activation and the stores, in the registers that tile.inc maps. */
+
+/* Points OUT and OUT_ROW at this tile of C or D. */
+.macro locate pointer, row_stride
+    mov \row_stride(ARGS), OUT_ROW
+    mov ROW, OUT
+    imul OUT_ROW, OUT
+    add \pointer(ARGS), OUT
+    add COLUMN, OUT
+.endm
+
+.macro next_row_after_last_vector
+    .if V == VECTORS - 1 && R < ROWS - 1
+        add OUT_ROW, OUT
+    .endif
+.endm
+
+.macro prefetch_output sum, half
+    .if (V * VECTOR_BYTES & 63) == 0
+        prefetcht0 V * VECTOR_BYTES(OUT)
+    .endif
+    .if V == VECTORS - 1
+        prefetcht0 VECTORS * VECTOR_BYTES - 1(OUT)
+    .endif
+    next_row_after_last_vector
+.endm
+
+.macro scale sum, half
+    real vmul, X0, \sum, \sum
+.endm
+
+.macro add_c sum, half
+    load_vector OUT, B0
+    .if TYPE == INT8
+        add_to B0, \sum
+    .else
+        real vfmadd231, B0, X0, \sum
+    .endif
+    next_row_after_last_vector
+.endm
+
+.macro add_column_bias sum, half
+    load_vector OUT, B0
+    add_to B0, \sum
+.endm
+
+.macro add_row_bias sum, half
+    .if V == 0
+        vbroadcastss R * 4(OUT), X0
+    .endif
+    add_to X0, \sum
+.endm
+
+/* The sum is the operand that min and max return for NaN. */
+.macro clamp_below sum, half
+    vmaxps \sum, B0, \sum
+.endm
+
+.macro clamp_above sum, half
+    vminps \sum, B1, \sum
+.endm
+
+.macro leak sum, half
+    vminps \sum, B0, X0
+    vmaxps \sum, B0, \sum
+    vfmadd231ps X0, B1, \sum
+.endm
+
+.macro store_whole_vector sum, half
+    .if !PARTIAL || V < VECTORS - 1
+        vmovups \sum, V * VECTOR_BYTES(OUT)
+    .endif
+    next_row_after_last_vector
+.endm
+
+.macro epilogue
+    mov TILE_FLAGS(ARGS), FLAGS
+    test $WEFT_TILE_PREFETCH - 1, FLAGS
+    jz 7f
+    .if TYPE != INT8
+        test $WEFT_TILE_SCALE, FLAGS
+        jz 1f
+        broadcast TILE_ALPHA(ARGS), X0
+        for_each_sum scale
+    .endif
+1:  test $WEFT_TILE_ADD, FLAGS
+    jz 2f
+    locate TILE_C, TILE_C_ROW
+    broadcast TILE_BETA(ARGS), X0
+    for_each_sum add_c
+2:  test $WEFT_TILE_COLUMN_BIAS, FLAGS
+    jz 3f
+    mov TILE_BIAS(ARGS), OUT
+    add COLUMN, OUT
+    for_each_sum add_column_bias
+3:
+    .if TYPE == F32 || TYPE == BF16
+        test $WEFT_TILE_ROW_BIAS, FLAGS
+        jz 4f
+        mov ROW, OUT
+        shl $2, OUT
+        add TILE_BIAS(ARGS), OUT
+        for_each_sum add_row_bias
+4:      test $WEFT_TILE_CLAMP, FLAGS
+        jz 5f
+        vbroadcastss TILE_LOW(ARGS), B0
+        for_each_sum clamp_below
+        cmpl $INFINITY_BITS, TILE_HIGH(ARGS)
+        je 5f
+        vbroadcastss TILE_HIGH(ARGS), B1
+        for_each_sum clamp_above
+5:      test $WEFT_TILE_LEAKY, FLAGS
+        jz 7f
+        vxorps B0, B0, B0
+        vbroadcastss TILE_SLOPE(ARGS), B1
+        for_each_sum leak
+    .endif
+7:  locate TILE_D, TILE_D_ROW
+.endm
+
+.macro store_sums
+    .if PARTIAL
+        lea (VECTORS - 1) * VECTOR_BYTES(OUT), B
+    .endif
+    for_each_sum store_whole_vector
+    .if PARTIAL
+        store_partial_vectors B
+    .endif
+.endm
+
+.macro prefetch_output_if_far
+    testb $WEFT_TILE_PREFETCH, TILE_FLAGS(ARGS)
+    jz 1f
+    locate TILE_D, TILE_D_ROW
+    for_each_sum prefetch_output
+1:
+.endm
